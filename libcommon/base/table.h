@@ -1,0 +1,30 @@
+/* A hash table from byte strings to fixed-size records, kept in order of insertion.
+ * Records never move, so pointers to them stay good until they are removed. */
+#ifndef LIBCOMMON_BASE_TABLE_H
+#define LIBCOMMON_BASE_TABLE_H
+
+#include "libcommon/base/text.h"
+
+struct table {
+    struct table_entry **buckets, *first, *last;
+    size_t bucket_count, count, record_size;
+    uint64_t seed;
+};
+
+struct table table_new(size_t record_size); /* Allocates nothing until the first insertion. */
+void table_free(struct table *table);       /* Leaves it empty and usable. */
+
+void *table_find(const struct table *table, struct text key); /* NULL if absent. */
+
+/* Adds a zeroed record at the end of the order. The key is copied, and must be absent. */
+void *table_insert(struct table *table, struct text key) __attribute__((returns_nonnull));
+void table_remove(struct table *table, void *record);
+void table_move_to_end(struct table *table, void *record);
+
+/* Both return NULL at the end. */
+void *table_first(const struct table *table);
+void *table_next(const void *record);
+
+struct text table_key(const struct table *table, const void *record);
+
+#endif

@@ -1,0 +1,61 @@
+/* A borrowed run of bytes. It may hold NULs, and need not end in one. */
+#ifndef LIBCOMMON_BASE_TEXT_H
+#define LIBCOMMON_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct text {
+    const char *data;
+    size_t length;
+};
+
+#define TEXT(literal) ((struct text){"" literal, sizeof(literal) - 1})
+#define TEXT_FORMAT(text) (int)(text).length, (text).data /* The arguments of "%.*s". */
+
+static inline struct text text_of(const char *string) {
+    return (struct text){string, strlen(string)};
+}
+
+static inline struct text text_between(const char *start, const char *end) {
+    return (struct text){start, (size_t)(end - start)};
+}
+
+static inline const char *text_end(struct text text) {
+    return text.data + text.length;
+}
+
+static inline struct text text_from(struct text text, size_t offset) {
+    return (struct text){text.data + offset, text.length - offset};
+}
+
+static inline bool text_equals(struct text a, struct text b) {
+    return a.length == b.length && memcmp(a.data, b.data, a.length) == 0;
+}
+
+static inline bool text_starts_with(struct text text, struct text prefix) {
+    return text.length >= prefix.length && memcmp(text.data, prefix.data, prefix.length) == 0;
+}
+
+/* Orders by bytes, which for UTF-8 is by code point. */
+static inline int text_compare(struct text a, struct text b) {
+    const int order = memcmp(a.data, b.data, a.length < b.length ? a.length : b.length);
+    return order ? order : (a.length > b.length) - (a.length < b.length);
+}
+
+/* Unlike isdigit(), takes a plain char and no notice of the locale. */
+static inline bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+/* Eight bytes from any address, the first of them lowest. */
+static inline uint64_t load_word(const void *at) {
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words are read little-endian");
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+#endif
