@@ -48,7 +48,8 @@ static void sort_members(struct buffer *out, struct member *members, size_t coun
     qsort_r(members, count, sizeof *members, by_key_then_place, out->data);
     buffer_reserve(out, unsorted_end - start);
     for (const struct member *m = members; m < members + count; m++)
-        if (m + 1 == members + count || !text_equals(key_of(m, out->data), key_of(m + 1, out->data)))
+        if (m + 1 == members + count ||
+            !text_equals(key_of(m, out->data), key_of(m + 1, out->data)))
             buffer_append(out, out->data + m->start, m->length);
     memmove(out->data + start, out->data + unsorted_end, out->length - unsorted_end);
     out->length -= unsorted_end - start;
@@ -112,7 +113,7 @@ void canonical_write(struct buffer *out, struct value value) {
 }
 
 struct text canonical_key(const struct value *values, size_t count, struct buffer *spare) {
-    if (count == 1 && values[0].kind == VALUE_STRING)
+    if (count == 1 && value_is_string(values[0]) && !string_has_escapes(values[0]))
         return value_span(values[0]);
     spare->length = 0;
     for (size_t i = 0; i < count; i++) {
@@ -132,7 +133,8 @@ static bool containers_equal(struct value a, struct value b, struct buffer *spar
 }
 
 bool value_equals(struct value a, struct value b, struct buffer *spare) {
-    if (a.kind == VALUE_STRING && b.kind == VALUE_STRING)
+    if (value_is_string(a) && value_is_string(b) && !string_has_escapes(a) &&
+        !string_has_escapes(b))
         return text_equals(value_span(a), value_span(b));
     if (value_is_container(a))
         return a.kind == b.kind && containers_equal(a, b, spare);
@@ -141,13 +143,12 @@ bool value_equals(struct value a, struct value b, struct buffer *spare) {
 
 int value_order(struct value a, struct value b) {
     enum { NUMBERS = 3, STRINGS, CONTAINERS };
-    static const int8_t ranks[] = {
-        [VALUE_MISSING] = 0,        [VALUE_NULL] = 0,
-        [VALUE_FALSE] = 1,          [VALUE_TRUE] = 2,
-        [VALUE_INT] = NUMBERS,      [VALUE_UINT] = NUMBERS,
-        [VALUE_DOUBLE] = NUMBERS,   [VALUE_NUMERAL] = NUMBERS,
-        [VALUE_STRING] = STRINGS,   [VALUE_ESCAPED_STRING] = STRINGS,
-        [VALUE_ARRAY] = CONTAINERS, [VALUE_OBJECT] = CONTAINERS};
+    static const int8_t ranks[] = {[VALUE_MISSING] = 0,        [VALUE_NULL] = 0,
+                                   [VALUE_FALSE] = 1,          [VALUE_TRUE] = 2,
+                                   [VALUE_INT] = NUMBERS,      [VALUE_UINT] = NUMBERS,
+                                   [VALUE_DOUBLE] = NUMBERS,   [VALUE_NUMERAL] = NUMBERS,
+                                   [VALUE_STRING] = STRINGS,   [VALUE_ESCAPED_STRING] = STRINGS,
+                                   [VALUE_ARRAY] = CONTAINERS, [VALUE_OBJECT] = CONTAINERS};
     if (ranks[a.kind] != ranks[b.kind])
         return ranks[a.kind] - ranks[b.kind];
     if (ranks[a.kind] == NUMBERS)

@@ -1,0 +1,118 @@
+/* A stride of input as bit masks, one bit a byte, with the first byte in the lowest bit of the
+ * first lane. The processor's header supplies the type and the moves between lanes;
+ * what is built on them, here and elsewhere, is the same for every processor. */
+#ifndef LIBCOMMON_EVENT_BITS_H
+#define LIBCOMMON_EVENT_BITS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#if defined(__x86_64__)
+#include "libcommon/event/bits_avx2.h"
+#elif defined(__aarch64__)
+#include "libcommon/event/bits_neon.h"
+#endif
+
+#ifdef VECTOR_NAME
+
+enum { STRIDE = 8 * sizeof(bits), LANES = sizeof(bits) / sizeof(uint64_t) };
+
+/* bit[k] holds bit k of every byte, so that any class of characters is a little logic. */
+struct planes {
+    bits bit[8];
+    bits initial; /* Bytes with which a wanted key may start. */
+};
+
+/* One of the three rounds that transpose the 8 by 8 bits at each byte of eight vectors. */
+VECTOR_INLINE void swap_bits(bits rows[8], uint32_t distance, uint64_t lower_bits) {
+#pragma GCC unroll 8
+    for (uint32_t i = 0; i < 8; i++) {
+        if (i & distance)
+            continue;
+        const bits differing = (rows[i] >> distance ^ rows[i + distance]) & lower_bits;
+        rows[i + distance] ^= differing;
+        rows[i] ^= differing << distance;
+    }
+}
+
+VECTOR_INLINE struct planes transpose(const char *text, const uint8_t initials[16]) {
+    struct planes planes;
+    deal_bytes(text, planes.bit);
+    bits initial = {0};
+#pragma GCC unroll 8
+    for (uint32_t i = 1; i <= 8; i++)
+        initial = (initial + initial) | look_up(initials, planes.bit[8 - i]);
+    swap_bits(planes.bit, 1, UINT64_C(0x5555555555555555));
+    swap_bits(planes.bit, 2, UINT64_C(0x3333333333333333));
+    swap_bits(planes.bit, 4, UINT64_C(0x0F0F0F0F0F0F0F0F));
+    planes.initial = initial | planes.bit[7];
+    return planes;
+}
+
+VECTOR_INLINE bits bit_is(const struct planes *planes, uint32_t k, uint32_t byte) {
+    return byte >> k & 1 ? planes->bit[k] : ~planes->bit[k];
+}
+
+/* With a constant byte these fold to a few ANDs, which the compiler shares between characters. */
+VECTOR_INLINE bits high_half_is(const struct planes *p, uint32_t byte) {
+    return (bit_is(p, 7, byte) & bit_is(p, 6, byte)) & (bit_is(p, 5, byte) & bit_is(p, 4, byte));
+}
+
+VECTOR_INLINE bits low_half_is(const struct planes *p, uint32_t byte) {
+    return (bit_is(p, 3, byte) & bit_is(p, 2, byte)) & (bit_is(p, 1, byte) & bit_is(p, 0, byte));
+}
+
+VECTOR_INLINE bits byte_is(const struct planes *planes, uint32_t byte) {
+    return high_half_is(planes, byte) & low_half_is(planes, byte);
+}
+
+/* The functions below keep in `carry`, zero at first, what one stride owes to the next. */
+
+/* Hands the top bit of each lane to the bottom of the next. */
+VECTOR_INLINE bits carry_over(bits tops, bits *carry) {
+    const bits carried = lanes_up_one(tops >> 63, *carry);
+    *carry = tops >> 63;
+    return carried;
+}
+
+/* The byte after each marked one. */
+VECTOR_INLINE bits advance(bits marks, bits *carry) {
+    return marks << 1 | carry_over(marks, carry);
+}
+
+/* Adding a mark to a run of ones clears the run and sets the bit after it. A carry goes to the
+ * next lane and no further, so the caller must distrust a run that fills a lane. */
+VECTOR_INLINE bits add_through(bits marks, bits runs, bits *carry) {
+    const bits sum = runs + marks;
+    return sum + carry_over(runs & ~sum, carry);
+}
+
+/* The byte after each run that has a mark at its start. */
+VECTOR_INLINE bits after_runs(bits marks, bits runs, bits *carry) {
+    return add_through(marks, runs, carry) & ~runs;
+}
+
+/* For each mark, the next byte that is not space. No mark is itself on a space. */
+VECTOR_INLINE bits next_token(bits marks, bits space, bits *carry) {
+    const bits sum = space + (marks << 1);
+    return (sum + carry_over(marks | (space & ~sum), carry)) & ~space;
+}
+
+/* All ones in each lane that is all ones. */
+VECTOR_INLINE bits full_lanes(bits runs) {
+    return (bits)(runs == ~(bits){0});
+}
+
+/* Ones from each odd toggle up to, but not including, the next. */
+VECTOR_INLINE bits between_toggles(bits toggles, bits *carry) {
+#pragma GCC unroll 6
+    for (uint32_t distance = 1; distance < 64; distance *= 2)
+        toggles ^= toggles << distance;
+    const bits odd_within = -(toggles >> 63);
+    const bits odd_so_far = lanes_running_xor(odd_within) ^ *carry;
+    *carry = lanes_all_last(odd_so_far);
+    return toggles ^ odd_within ^ odd_so_far;
+}
+
+#endif
+#endif

@@ -1,0 +1,80 @@
+/* See bits.h, which alone includes this. */
+#ifndef LIBCOMMON_EVENT_BITS_AVX2_H
+#define LIBCOMMON_EVENT_BITS_AVX2_H
+
+#include <immintrin.h>
+
+#define VECTOR_NAME "avx2"
+#define VECTOR __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define VECTOR_INLINE static inline VECTOR __attribute__((always_inline))
+
+typedef uint64_t bits __attribute__((vector_size(32), aligned(32), may_alias));
+
+static inline bool vectors_supported(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
+           __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt");
+}
+
+VECTOR_INLINE bool any(bits mask) {
+    return !_mm256_testz_si256((__m256i)mask, (__m256i)mask);
+}
+
+/* One bit for each lane that is not zero. */
+VECTOR_INLINE uint64_t busy_lanes(bits mask) {
+    return (uint64_t)_mm256_movemask_pd((__m256d)(mask == 0)) ^ 0x0F;
+}
+
+/* Unlike the builtin, this may be given zero. */
+VECTOR_INLINE uint32_t lowest_bit(uint64_t word) {
+    return (uint32_t)_tzcnt_u64(word);
+}
+
+/* Moves each lane to the next; the first takes the last lane of `before`. */
+VECTOR_INLINE bits lanes_up_one(bits now, bits before) {
+    const __m256i mixed = _mm256_blend_epi32((__m256i)now, (__m256i)before, 0xC0);
+    return (bits)_mm256_permute4x64_epi64(mixed, _MM_SHUFFLE(2, 1, 0, 3));
+}
+
+VECTOR_INLINE bits lanes_running_xor(bits lanes) {
+    lanes ^= lanes_up_one(lanes, (bits){0});
+    return lanes ^ (bits)_mm256_permute2x128_si256((__m256i)lanes, (__m256i)lanes, 0x08);
+}
+
+VECTOR_INLINE bits lanes_all_last(bits lanes) {
+    return (bits)_mm256_permute4x64_epi64((__m256i)lanes, _MM_SHUFFLE(3, 3, 3, 3));
+}
+
+/* Deals the bytes out like cards: hands[i] gets bytes i, i + 8, i + 16 and so on. */
+VECTOR_INLINE void deal_bytes(const char *text, bits hands[8]) {
+    const __m256i pair_up = _mm256_setr_epi8(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15,
+                                             0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15);
+    const __m128i *rows = (const __m128i *)text;
+    __m256i twos[8], fours[8], eights[8];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; i++)
+        twos[i] = _mm256_shuffle_epi8(_mm256_loadu2_m128i(rows + 8 + i, rows + i), pair_up);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++) {
+        fours[i] = _mm256_unpacklo_epi16(twos[2 * i], twos[2 * i + 1]);
+        fours[i + 4] = _mm256_unpackhi_epi16(twos[2 * i], twos[2 * i + 1]);
+    }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++) {
+        eights[i] = _mm256_unpacklo_epi32(fours[2 * i], fours[2 * i + 1]);
+        eights[i + 4] = _mm256_unpackhi_epi32(fours[2 * i], fours[2 * i + 1]);
+    }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++) {
+        const size_t hand = 4 * (i % 2) + 2 * (i / 2);
+        hands[hand] = (bits)_mm256_unpacklo_epi64(eights[2 * i], eights[2 * i + 1]);
+        hands[hand + 1] = (bits)_mm256_unpackhi_epi64(eights[2 * i], eights[2 * i + 1]);
+    }
+}
+
+/* The entry for the low four bits of each ASCII byte. Other bytes give it or 0. */
+VECTOR_INLINE bits look_up(const uint8_t table[16], bits bytes) {
+    const __m256i entries = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table));
+    return (bits)_mm256_shuffle_epi8(entries, (__m256i)bytes);
+}
+
+#endif
