@@ -1,43 +1,56 @@
+# make                       the programs, in bin/, and libmql, in build/
+# make demo                  build, then run the main job
+# make test [ONLY=NAMES]     run the tests; with SANITIZE=1, under ASan and UBSan
+# make bench [ONLY=NAMES]    measure speed and memory (docs/performance.md)
+# make lint, make format     check the sources; lay out the C
+# make install, uninstall    PREFIX and DESTDIR say where
+#
+# BUILD and BIN move the output, and V=1 shows each command in full.
+
 VERSION := 0.1.0
 
+ifdef SANITIZE
+BUILD ?= build/sanitize
+BIN ?= $(BUILD)/bin
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
 BUILD ?= build
 BIN ?= bin
 CFLAGS ?= -O2 -g
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-ALL_CPPFLAGS = -I. -D_GNU_SOURCE -DMANTIS_VERSION='"$(VERSION)"' $(CPPFLAGS)
-ALL_CFLAGS = -std=c17 -pthread -fPIC -fvisibility=hidden $(WARNINGS) $(CFLAGS)
+BASE_CFLAGS := -I. -D_GNU_SOURCE -DMANTIS_VERSION='"$(VERSION)"' \
+               -std=c17 -pthread -fPIC -fvisibility=hidden $(WARNINGS)
+ALL_CFLAGS := $(BASE_CFLAGS) $(CPPFLAGS) $(SANITIZERS) $(CFLAGS)
+ALL_LDFLAGS := -pthread $(SANITIZERS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 LIBS := -lpcre2-8 -lm
 
-objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
+sources_in = $(sort $(wildcard $(foreach folder,$1,$(folder)/*.c $(folder)/*/*.c)))
+objects = $(patsubst %.c,$(BUILD)/%.o,$1)
 
-COMMON_OBJECTS := $(call objects,$(wildcard libcommon/*/*.c))
-MQL_OBJECTS := $(call objects,$(filter-out mql/main.c,$(wildcard mql/*.c mql/*/*.c)))
+PROGRAM_NAMES := mql mantis-source mantis-stage mantis-sink
+PROGRAMS := $(PROGRAM_NAMES:%=$(BIN)/%)
 ARCHIVES := $(BUILD)/mql.a $(BUILD)/common.a
-PROGRAMS := $(addprefix $(BIN)/,mql mantis-source mantis-stage mantis-sink)
+SOURCES := $(call sources_in,libcommon $(PROGRAM_NAMES) tests examples)
+MQL_SOURCES := $(filter-out mql/main.c,$(call sources_in,mql))
 
-.PHONY: all clean
+.PHONY: all demo clean
 all: $(PROGRAMS)
 
-$(BUILD)/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+include mk/rules.mk mk/libmql.mk mk/install.mk mk/arm64.mk mk/bench.mk mk/test.mk mk/lint.mk
 
-$(BUILD)/common.a: $(COMMON_OBJECTS)
-$(BUILD)/mql.a: $(MQL_OBJECTS)
-$(ARCHIVES):
-	$(RM) $@
-	$(AR) rcs $@ $^
+$(BUILD)/common.a: $(call objects,$(call sources_in,libcommon))
+$(BUILD)/mql.a: $(call objects,$(MQL_SOURCES))
 
-$(BIN)/mql: $(BUILD)/mql/main.o $(ARCHIVES)
-$(BIN)/mantis-source: $(call objects,$(wildcard mantis-source/*.c)) $(ARCHIVES)
-$(BIN)/mantis-stage: $(call objects,$(wildcard mantis-stage/*.c)) $(ARCHIVES)
-$(BIN)/mantis-sink: $(call objects,$(wildcard mantis-sink/*.c)) $(ARCHIVES)
-$(PROGRAMS):
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+$(BIN)/mql: $(BUILD)/mql/main.o
+$(BIN)/mantis-source: $(call objects,$(call sources_in,mantis-source))
+$(BIN)/mantis-stage: $(call objects,$(call sources_in,mantis-stage))
+$(BIN)/mantis-sink: $(call objects,$(call sources_in,mantis-sink))
+$(PROGRAMS): $(ARCHIVES)
+	$(call link,$(CC) $(ALL_LDFLAGS),$(LIBS) -ldl)
+
+demo: $(PROGRAMS)
+	$(Q)$(WITH_PROGRAMS) bin/mantis-demo
 
 clean:
-	$(RM) -r $(BUILD) $(PROGRAMS)
-
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+	$(Q)$(RM) -r $(BUILD) $(PROGRAMS)

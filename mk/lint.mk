@@ -1,0 +1,49 @@
+# make lint and make format. A C file that has passed is not looked at again until it, or a header
+# that it includes, changes.
+
+LINT := $(BUILD)/lint
+C_FILES = $(shell find $(wildcard libcommon $(PROGRAM_NAMES) tests examples) -name '*.[ch]')
+SHELL_BY_NAME_OR_FIRST_LINE := FILENAME ~ /\.(bats|bash|sh)$$/ || /^\#!.*[ \/](ba)?sh/
+SHELL_FILES = $(shell find $(wildcard .ci bin/mantis-demo scripts tests examples) -type f \
+                -exec awk '$(SHELL_BY_NAME_OR_FIRST_LINE) { print FILENAME } { nextfile }' {} +)
+
+.PHONY: lint lint-format lint-shell lint-man lint-warnings lint-tidy format
+lint: lint-format lint-shell lint-man lint-warnings lint-tidy
+lint-warnings: $(SOURCES:%.c=$(LINT)/%.o) $(ARM64_SOURCES:%.c=$(LINT)/arm64/%.o)
+lint-tidy: $(SOURCES:%.c=$(LINT)/%.tidy) \
+           $(patsubst %.c,$(LINT)/arm64/%.tidy,$(filter libcommon/event/%,$(ARM64_SOURCES)))
+
+lint-format: | packages
+	$(Q)clang-format --dry-run -Werror $(C_FILES)
+
+lint-shell: | packages
+	$(Q)shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_FILES)
+
+# The pages refer to each other, and need not be installed.
+lint-man: | packages
+	$(Q)! mandoc -Tlint $(MAN_PAGES) </dev/null 2>&1 | grep -v 'referenced manual not found'
+
+format: | packages
+	$(Q)clang-format -i $(C_FILES)
+
+# Examples and tests may include the public headers by their installed names.
+$(patsubst %.c,$(LINT)/%.o,$(filter examples/% tests/%,$(SOURCES))): | $(PUBLIC_HEADERS)
+
+# A whole compilation, because some warnings come from the optimiser.
+$(LINT)/%.o: %.c $(BUILD)/flags
+	$(call compile,$(CC) $(ALL_CFLAGS) -I$(BUILD)/include -Werror)
+
+$(LINT)/arm64/%.o: %.c $(BUILD)/flags
+	$(call compile,$(ARM64_CC) -Werror)
+
+# $(call tidy,FLAGS). Without carets, clang does not count aloud the warnings in system headers.
+tidy = $(call step,TIDY) clang-tidy --quiet $< -- $(BASE_CFLAGS) $1 -fno-caret-diagnostics && \
+       touch $@
+
+$(LINT)/%.tidy: %.c $(LINT)/%.o .clang-tidy
+	$(call tidy,$(CPPFLAGS) -I$(BUILD)/include)
+
+$(LINT)/arm64/%.tidy: %.c $(LINT)/arm64/%.o .clang-tidy
+	$(call tidy,--target=aarch64-linux-gnu)
+
+-include $(wildcard $(SOURCES:%.c=$(LINT)/%.d) $(ARM64_SOURCES:%.c=$(LINT)/arm64/%.d))
