@@ -1,0 +1,125 @@
+#!/usr/bin/env bats
+# The Makefile, tried on a tree of a few lines so that each build takes a moment; and the demo.
+
+setup() {
+    root=$(realpath "$BATS_TEST_DIRNAME/..")
+    unset BUILD BIN SANITIZE CC CFLAGS CPPFLAGS LDFLAGS V
+    cd "$BATS_TEST_TMPDIR" || return
+    cp -r "$root"/{Makefile,mk,scripts} .
+    write_sources
+    mock_package_manager
+}
+
+write_sources() {
+    mkdir -p libcommon/base mql mantis-{source,stage,sink} bin
+    touch mql/mql.h mantis-stage/mantis-call.h
+    echo 'enum { ANSWER = 1 }; int answer(void);' >libcommon/base/answer.h
+    write_c libcommon/base/answer.c 'int answer(void) { return ANSWER; }'
+    write_c mql/language.c 'extern int version; int version;'
+    for program in mql mantis-{source,stage,sink}; do
+        write_c "$program/main.c" 'int main(void) { return answer(); }'
+    done
+    write_script bin/mantis-demo 'echo the demo ran'
+}
+
+write_c() {
+    printf '#include "libcommon/base/answer.h"\n%s\n' "$2" >"$1"
+}
+
+write_script() {
+    printf '#!/bin/sh\n%s\n' "$2" >"$1"
+    chmod +x "$1"
+}
+
+# This apt-get can install one thing: a compiler called new-cc.
+mock_package_manager() {
+    mkdir mocks
+    write_script mocks/sudo 'exec "$@"'
+    write_script mocks/apt-get "echo \"apt-get ran: \$*\"
+        case \$* in *install*gcc*) ln -s '$(command -v cc)' '$PWD/mocks/new-cc' ;; esac"
+    PATH=$PWD/mocks:$PATH
+}
+
+# Whatever changes next is then newer, however coarse the file system's clock.
+build_long_ago() {
+    make "$@"
+    find . -type f -exec touch -d 2020-01-01 {} +
+}
+
+@test "a second make has nothing to do" {
+    make
+    make --question
+}
+
+@test "a changed header rebuilds what includes it, however BUILD is spelled" {
+    build_long_ago
+    sed -i 's/= 1/= 7/' libcommon/base/answer.h
+    make BUILD="$PWD/build"
+    run bin/mql
+    [ "$status" -eq 7 ]
+}
+
+@test "changed flags rebuild, once" {
+    write_c libcommon/base/answer.c 'int answer(void) { return sizeof TEXT; }'
+    build_long_ago CPPFLAGS="-DTEXT='\"a\"'"
+    make CPPFLAGS="-DTEXT='\"abc\"'"
+    run bin/mql
+    [ "$status" -eq 4 ]
+    make --question CPPFLAGS="-DTEXT='\"abc\"'"
+}
+
+@test "a deleted source leaves its archive" {
+    cp mql/language.c libcommon/base/spare.c
+    build_long_ago
+    rm libcommon/base/spare.c
+    make
+    [ "$(ar t build/common.a)" = answer.o ]
+}
+
+@test "BUILD and BIN take all the output, and clean removes it" {
+    before=$(find . -type f | sort)
+    make BUILD=out/objects BIN=out/programs
+    [ -x out/programs/mql ]
+    [ "$(find . -type f ! -path './out/*' | sort)" = "$before" ]
+    make BUILD=out/objects BIN=out/programs clean
+    [ "$(find . -type f | sort)" = "$before" ]
+}
+
+@test "commands are shown only under V=1" {
+    run make build/mql/main.o
+    [[ $output == *CC*build/mql/main.o* && $output != *-Wall* ]]
+    run make V=1 build/mql/language.o
+    [[ $output == *-Wall* ]]
+}
+
+@test "plain make names the missing packages, and installs nothing" {
+    run make CPPFLAGS=-nostdinc
+    [ "$status" -ne 0 ]
+    [[ $output == *"apt-get install libc6-dev libpcre2-dev libxxhash-dev"* ]]
+    [[ $output != *"apt-get ran"* ]]
+}
+
+@test "make demo says what it lacks, installs it, builds and runs" {
+    run make demo CC=new-cc
+    [ "$status" -eq 0 ]
+    [[ $output == "Installing the missing packages"*gcc*"apt-get ran"*LINK*"the demo ran" ]]
+}
+
+@test "make demo installs nothing when nothing is missing" {
+    run make demo
+    [[ $output == *"the demo ran" && $output != *apt-get* ]]
+}
+
+@test "make test stops before compiling if a package could not be installed" {
+    run make test CPPFLAGS=-nostdinc
+    [ "$status" -ne 0 ]
+    [[ $output == *"apt-get ran"*libcmocka-dev*"are missing"* && $output != *CC* ]]
+}
+
+@test "the demo shows its commands, counts every event and closes live windows" {
+    "$root/bin/mantis-demo" >out
+    [ "$(grep -c '^\$ mantis-source' out)" -eq 3 ]
+    grep '^{' out >rows
+    jq -es 'map(.n) | add == 1000000' rows
+    jq -es 'map(select(.errors > 0)) | length >= 2' rows
+}
