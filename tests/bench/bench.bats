@@ -1,0 +1,79 @@
+#!/usr/bin/env bats
+# The benchmark, on an input too small for its figures to mean anything: it must run, and it must
+# not let a wrong answer by.
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    export EVENTS=10000 RUNS=1 PEERS="simdjson jq" SHARED=$PWD/absent
+    bench=$BATS_TEST_DIRNAME/run
+}
+
+# spoil_mql FILTER...: from here on, mql's output passes through the filter.
+spoil_mql() {
+    printf '#!/usr/bin/env bash\n%q "$@" | %s\n' "$(command -v mql)" "${*@Q}" >mql
+    chmod +x mql
+    PATH=$PWD:$PATH
+}
+
+percent_not_ascii() {
+    echo $((100 * $(LC_ALL=C tr -d '\000-\177' <"$1" | wc -c) / $(wc -c <"$1")))
+}
+
+fails_with() {
+    [ "$status" -eq 1 ]
+    [[ $output == *"$1"* ]]
+}
+
+@test "the generator's bytes are those that earlier figures were measured on" {
+    [ "$("$MANTIS_BUILD/bench/gen-events" 10000 | cksum)" = "655819142 4412354" ]
+}
+
+@test "the other shapes are what they claim to be" {
+    "$MANTIS_BUILD/bench/gen-events" 500 >events
+    for shape in shuffled utf8 escaped; do
+        "$MANTIS_BUILD/bench/reshape" "$shape" <events >"$shape.ndjson"
+    done
+    cmp <(jq -cS . events) <(jq -cS . shuffled.ndjson)
+    jq -es 'map(keys_unsorted) | unique | length > 490' shuffled.ndjson
+    cmp <(jq -c . utf8.ndjson) <(jq -c . escaped.ndjson)
+    (($(percent_not_ascii utf8.ndjson) > 50 && $(percent_not_ascii escaped.ndjson) == 0))
+}
+
+@test "every section runs, and says what it had to skip" {
+    run "$bench"
+    [ "$status" -eq 0 ]
+    [[ $output == *"skipped simdjson"*"W4 against jq"*"skipped mongodb-log"*"W4, escaped"* ]]
+}
+
+@test "a lost event fails the run" {
+    spoil_mql sed 1d
+    for workload in w1 w2 w3 w4; do
+        WORKLOADS=$workload run "$bench" workloads
+        fails_with "the answers differ"
+    done
+}
+
+@test "a percentile may be 0.5% out, but not 2%" {
+    (spoil_mql jq -c '.["P99(latency_ms)"] |= (numbers * 1.005 // null)' &&
+        WORKLOADS=w4 "$bench" workloads)
+    spoil_mql jq -c '.["P99(latency_ms)"] |= (numbers * 1.02 // null)'
+    WORKLOADS=w4 run "$bench" workloads
+    fails_with "the answers differ"
+}
+
+@test "sliding windows that miscount fail the run" {
+    spoil_mql sed 1d
+    run "$bench" sliding
+    fails_with "adds up to"
+}
+
+@test "a program that fails fails the run" {
+    spoil_mql sh -c 'cat; exit 3'
+    run "$bench" workloads
+    fails_with "status 3"
+}
+
+@test "an unknown section is refused, and the others are named" {
+    run "$bench" nonsense
+    fails_with "workloads pipeline"
+}

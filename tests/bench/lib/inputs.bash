@@ -1,0 +1,54 @@
+# The inputs. Each is made on first use and kept in the current folder, under the build.
+# shellcheck disable=SC2154 # tests/bench/run sets here and tools.
+
+is_fresh() {
+    local recipe
+    for recipe in "$here"/*.c "${BASH_SOURCE[0]}"; do
+        [[ $1 -nt $recipe ]] || return 1
+    done
+}
+
+# cached FILE COMMAND...
+cached() {
+    is_fresh "$1" && return
+    "${@:2}" >"$1.part"
+    mv "$1.part" "$1"
+}
+
+# repeat TIMES COMMAND...
+repeat() {
+    local i
+    for ((i = 0; i < $1; i++)); do
+        "${@:2}" || return
+    done
+}
+
+# Makes FILE.tenth: its first tenth, for the slow peers and for scaling.
+need_tenth() {
+    cached "$1.tenth" head -n $((($(wc -l <"$1") + 9) / 10)) "$1"
+}
+
+need_events() {
+    cached events "$tools/gen-events" "$EVENTS"
+}
+
+# Events that grow are fewer, to keep the files of a like size.
+write_reshaped() {
+    local -A growth=([shuffled]=1 [utf8]=2 [escaped]=3)
+    "$tools/gen-events" $((EVENTS / growth[$1])) | "$tools/reshape" "$1"
+}
+
+need_reshaped() {
+    cached "$1" write_reshaped "$1"
+}
+
+# need_sample NAME FILE: the file repeated to 200 bytes for each of EVENTS.
+need_sample() {
+    cached "$1" repeat $((200 * EVENTS / $(wc -c <"$2") + 1)) cat "$2"
+}
+
+# Events with a user each, all at the start of one 10 s window.
+keys_ts=1700000000000
+need_keys() {
+    cached keys seq -f "{\"ts\":$keys_ts,\"user\":\"user-%.0f\",\"bytes\":1500}" "$EVENTS"
+}
