@@ -1,0 +1,27 @@
+/* The counters of --stats. Any thread may add to them. */
+#ifndef LIBCOMMON_CLI_COUNTERS_H
+#define LIBCOMMON_CLI_COUNTERS_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define EACH_COUNTER(X)                                                                            \
+    X(in)       /* Records read, good or bad; blank lines are not records. */                      \
+    X(out)      /* Events written. */                                                              \
+    X(rejected) /* Records that were not events, had no readable time, or cost too much. */        \
+    X(late)     /* Events that came after their window had closed. */                              \
+    X(dropped)  /* Events for which a bounded table or buffer had no room. */                      \
+    X(expired)  /* Keys forgotten under --key-ttl. */                                              \
+    X(bytes_in)                                                                                    \
+    X(bytes_out)
+
+struct counters {
+#define DECLARE(name) _Atomic int64_t name;
+    EACH_COUNTER(DECLARE)
+#undef DECLARE
+};
+
+/* Prints them on stderr as one line of JSON. */
+void counters_report(const struct counters *counters);
+
+#endif

@@ -1,0 +1,169 @@
+#include "libcommon/cli/options.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+#include "libcommon/cli/units.h"
+
+enum { HELP_COLUMN = 27, HELP_WIDTH = 80 };
+
+static const struct {
+    bool (*read)(struct text text, int64_t *amount);
+    const char *expected;
+} quantities[] = {
+    [OPT_COUNT] = {units_read_count, "a whole number"},
+    [OPT_SIZE] = {units_read_size, "a size such as 64K, 256M or 2G"},
+    [OPT_DURATION] = {units_read_duration, "a duration such as 500ms, 10s, 5m, 2h or 1d"},
+    [OPT_DECIMAL] = {units_read_thousandths, "a number such as 2 or 0.5"},
+    [OPT_RANGE] = {units_read_count, "a whole number or MIN:MAX"},
+};
+
+static int set_quantity(const struct option_spec *spec, struct text text, int64_t *amount,
+                        struct error *err) {
+    if (spec->endless && text_equals(text, text_of(spec->endless))) {
+        *amount = INT64_MAX;
+        return 0;
+    }
+    if (!quantities[spec->type].read(text, amount))
+        return error_set(err, "--%s takes %s%s%s, not \"%.*s\"", spec->name,
+                         quantities[spec->type].expected, spec->endless ? ", or " : "",
+                         spec->endless ? spec->endless : "", TEXT_FORMAT(text));
+    if (*amount < spec->least)
+        return error_set(err, "--%s must be more than %" PRId64, spec->name, spec->least - 1);
+    if (spec->most && *amount > spec->most)
+        return error_set(err, "--%s must be at most %" PRId64, spec->name, spec->most);
+    return 0;
+}
+
+static int set_range(const struct option_spec *spec, const char *text, int64_t range[2],
+                     struct error *err) {
+    const char *colon = strchrnul(text, ':');
+    if (set_quantity(spec, text_between(text, colon), &range[0], err) < 0 ||
+        set_quantity(spec, text_of(*colon ? colon + 1 : text), &range[1], err) < 0)
+        return -1;
+    return range[0] <= range[1] ? 0 : error_set(err, "--%s has MIN above MAX", spec->name);
+}
+
+static int set_option(const struct option_spec *spec, void *config, const char *text,
+                      struct arena *arena, struct error *err) {
+    void *place = (char *)config + spec->offset;
+    struct strings *strings = place;
+    switch (spec->type) {
+    case OPT_FLAG:
+        *(bool *)place = true;
+        return 0;
+    case OPT_STRING:
+        *(const char **)place = text;
+        return 0;
+    case OPT_STRINGS:
+        *ARENA_PUSH(arena, strings->items, strings->count) = text;
+        return 0;
+    case OPT_RANGE:
+        return set_range(spec, text, place, err);
+    default:
+        return set_quantity(spec, text_of(text), place, err);
+    }
+}
+
+void options_set_defaults(struct option_group group) {
+    for (const struct option_spec *spec = group.specs; spec && spec->name; spec++) {
+        if (spec->fallback) {
+            struct error err;
+            const int status = set_option(spec, group.config, spec->fallback, NULL, &err);
+            assert(status == 0);
+            (void)status;
+        } else if (spec->type >= OPT_COUNT) {
+            *(int64_t *)((char *)group.config + spec->offset) = OPTION_UNSET;
+        }
+    }
+}
+
+/* A query may start with "-- a comment" or "-1", and "-" names standard input. */
+static bool is_option(const char *word) {
+    if (word[0] != '-')
+        return false;
+    const char *name = word + 1 + (word[1] == '-');
+    const char *after = name + strcspn(name, "= \t\n");
+    return after > name && !is_digit(*name) && (*after == '\0' || *after == '=');
+}
+
+static int take_value(struct command_line *line, const struct option_spec *spec, void *config,
+                      const char *attached, struct error *err) {
+    if (spec->type == OPT_FLAG && attached)
+        return error_set(err, "--%s takes no value", spec->name);
+    if (spec->type != OPT_FLAG && !attached && !*line->next)
+        return error_set(err, "--%s needs a value: --%s %s", spec->name, spec->name,
+                         spec->placeholder);
+    const char *value = attached || spec->type == OPT_FLAG ? attached : *line->next++;
+    return set_option(spec, config, value, line->arena, err);
+}
+
+static int take_option(struct command_line *line, const char *word,
+                       const struct option_group *groups, struct error *err) {
+    if (strcmp(word, "-h") == 0)
+        word = "--help";
+    const char *equals = strchrnul(word, '=');
+    const struct text name = text_between(word + 2, equals);
+    for (; word[1] == '-' && groups->config; groups++)
+        for (const struct option_spec *spec = groups->specs; spec && spec->name; spec++)
+            if (text_equals(name, text_of(spec->name)))
+                return take_value(line, spec, groups->config, *equals ? equals + 1 : NULL, err);
+    return error_set(err, "unknown option %.*s", TEXT_FORMAT(text_between(word, equals)));
+}
+
+int options_read(struct command_line *line, const struct option_group *groups, const char **operand,
+                 struct error *err) {
+    while ((*operand = *line->next)) {
+        line->next++;
+        if (!line->options_ended && strcmp(*operand, "--") == 0)
+            line->options_ended = true;
+        else if (line->options_ended || !is_option(*operand))
+            return 0;
+        else if (take_option(line, *operand, groups, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int options_read_all(struct command_line *line, const struct option_group *groups,
+                     struct strings *operands, struct error *err) {
+    const char *operand;
+    while (options_read(line, groups, &operand, err) == 0) {
+        if (!operand)
+            return 0;
+        *ARENA_PUSH(line->arena, operands->items, operands->count) = operand;
+    }
+    return -1;
+}
+
+void options_help_entry(struct buffer *out, struct text term, const char *description) {
+    buffer_append_text(out, term);
+    size_t column = term.length;
+    for (const char *word = description; *word; word += strspn(word, " ")) {
+        const size_t length = strcspn(word, " ");
+        const bool term_too_long = word == description && column + 2 > HELP_COLUMN;
+        if (term_too_long || column + 1 + length > HELP_WIDTH) {
+            buffer_append_byte(out, '\n');
+            column = 0;
+        }
+        const size_t gap = column < HELP_COLUMN ? HELP_COLUMN - column : 1;
+        buffer_printf(out, "%*s%.*s", (int)gap, "", (int)length, word);
+        column += gap + length;
+        word += length;
+    }
+    buffer_append_byte(out, '\n');
+}
+
+void options_help(struct buffer *out, const struct option_spec *specs) {
+    struct arena arena = {0};
+    for (const struct option_spec *spec = specs; spec && spec->name; spec++) {
+        const struct text term =
+            spec->placeholder ? arena_printf(&arena, "    --%s %s", spec->name, spec->placeholder)
+                              : arena_printf(&arena, "    --%s", spec->name);
+        const char *help = spec->help;
+        if (spec->fallback)
+            help = arena_printf(&arena, "%s (default %s)", help, spec->fallback).data;
+        options_help_entry(out, term, help);
+    }
+    arena_free(&arena);
+}

@@ -1,0 +1,53 @@
+#include "libcommon/cli/program.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "libcommon/cli/report.h"
+
+#define PROGRAM(member) offsetof(struct program_options, member)
+#define SIZING(member) offsetof(struct sizing_options, member)
+
+const struct option_spec program_option_specs[] = {
+    {"rejects", OPT_STRING, PROGRAM(rejects), "FILE",
+     .help = "append each rejected, late or dropped record to FILE, whole"},
+    {"strict", OPT_FLAG, PROGRAM(strict), .help = "fail at the first such record"},
+    {"stats", OPT_FLAG, PROGRAM(stats),
+     .help = "print the counters on stderr, as JSON, at exit and on SIGUSR1"},
+    {"threads", OPT_COUNT, PROGRAM(threads), "N",
+     .help = "scan on N threads (default: the cores available)", .least = 1, .most = 256},
+    {"help", OPT_FLAG, PROGRAM(help), .help = "print this and exit"},
+    {"version", OPT_FLAG, PROGRAM(version), .help = "print the version and exit"},
+    {0},
+};
+
+const struct option_spec sizing_option_specs[] = {
+    {"workers", OPT_RANGE, SIZING(workers), "N|MIN:MAX", .help = "workers of this stage",
+     .least = 1},
+    {"cpu", OPT_DECIMAL, SIZING(cpu), "N", .help = "cores for each worker", .least = 1},
+    {"memory", OPT_SIZE, SIZING(memory), "SIZE", .help = "memory for each worker", .least = 1},
+    {"network", OPT_SIZE, SIZING(network), "RATE", .help = "bandwidth for each worker", .least = 1},
+    {0},
+};
+
+void program_answer_questions(const struct program_options *options, const char *name,
+                              void (*write_help)(struct buffer *out)) {
+    struct buffer answer = {0};
+    if (options->help)
+        write_help(&answer);
+    else if (options->version)
+        buffer_printf(&answer, "%s %s\n", name, MANTIS_VERSION);
+    else
+        return;
+    const bool written = fwrite(answer.data, answer.length, 1, stdout) == 1 && fflush(stdout) == 0;
+    if (!written)
+        report("standard output: %s", strerror(errno));
+    buffer_free(&answer);
+    exit(written ? STATUS_DONE : STATUS_FAILED);
+}
+
+int program_misused(const struct error *err) {
+    report("%s; see \"%s --help\"", err->message, program_invocation_short_name);
+    return STATUS_USAGE;
+}

@@ -1,0 +1,49 @@
+#include "libcommon/cli/report.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "libcommon/base/buffer.h"
+
+static atomic_bool progress_possible;
+
+void report_expect_progress(void) {
+    const char *terminal = getenv("TERM");
+    progress_possible =
+        tcgetpgrp(STDERR_FILENO) == getpgrp() && !(terminal && !strcmp(terminal, "dumb"));
+}
+
+void report_erase_progress(void) {
+    if (progress_possible)
+        fputs("\033[K", stderr);
+}
+
+void report_progress(int64_t done_bytes, int64_t total_bytes) {
+    const double done = (double)done_bytes, total = (double)total_bytes;
+    if (progress_possible && done < total)
+        fprintf(stderr, "%s: %.0f%% of %.0f MB\033[K\r", program_invocation_short_name,
+                100 * done / total, total / 1e6);
+}
+
+void report_verbatim(struct text lines) {
+    report_erase_progress();
+    fwrite(lines.data, 1, lines.length, stderr);
+}
+
+void report(const char *format, ...) {
+    struct buffer line = {0};
+    buffer_printf(&line, "%s: ", program_invocation_short_name);
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&line, format, arguments);
+    va_end(arguments);
+    for (size_t i = 0; i < line.length; i++)
+        if (((uint8_t)line.data[i] < ' ' && line.data[i] != '\n') || line.data[i] == '\x7F')
+            line.data[i] = '?';
+    buffer_append_byte(&line, '\n');
+    report_verbatim(buffer_text(&line));
+    buffer_free(&line);
+}

@@ -1,0 +1,97 @@
+#include "libcommon/cli/run.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/cli/losses.h"
+#include "libcommon/cli/report.h"
+#include "libcommon/cli/watcher.h"
+#include "libcommon/io/files.h"
+#include "libcommon/time/clock.h"
+
+/* Reading is done one thread at a time, and that is about a sixth of the work. */
+enum { MOST_USEFUL_THREADS = 8 };
+
+static int open_parts(struct run *run, int output_fd, struct strings inputs, struct error *err) {
+    if (files_check_standard(err) < 0 ||
+        files_check_output(output_fd, "the output", inputs, err) < 0)
+        return -1;
+    run->signalled_fd = eventfd(0, EFD_CLOEXEC);
+    run->halted_fd = eventfd(0, EFD_CLOEXEC);
+    if (run->signalled_fd < 0 || run->halted_fd < 0)
+        return error_set_errno(err, "eventfd");
+    run->losses = losses_open(run, inputs, err);
+    run->watcher = run->losses ? watcher_start(run, output_fd, err) : NULL;
+    return run->watcher ? 0 : -1;
+}
+
+void run_start(struct run *run, const struct program_options *options, int output_fd,
+               struct strings inputs) {
+    *run = (struct run){
+        .options = *options, .signalled_at = NEVER, .signalled_fd = -1, .halted_fd = -1};
+    struct error err;
+    if (open_parts(run, output_fd, inputs, &err) < 0)
+        run_fail(run, &err);
+}
+
+int run_finish(struct run *run) {
+    const bool unread = run->unread; /* A reader that leaves from here on has had everything. */
+    run_halt(run);
+    watcher_join(run->watcher);
+    report_erase_progress();
+    const bool lost = losses_close(run->losses, unread);
+    if (run->options.stats)
+        counters_report(&run->counters);
+    close(run->signalled_fd);
+    close(run->halted_fd);
+    return run->failed ? STATUS_FAILED : lost && !unread ? STATUS_LOSSES : STATUS_DONE;
+}
+
+void run_halt(struct run *run) {
+    run->halted = true;
+    eventfd_write(run->halted_fd, 1);
+}
+
+void run_fail(struct run *run, const struct error *err) {
+    if (!atomic_exchange(&run->failed, true))
+        report("%s", err->message);
+    run_halt(run);
+}
+
+void run_lose_reader(struct run *run) {
+    run->unread = true;
+    run_halt(run);
+}
+
+void run_note_signal(struct run *run) {
+    run->signalled_at = clock_steady_ms();
+    eventfd_write(run->signalled_fd, 1);
+}
+
+bool run_signalled(const struct run *run) {
+    return run->signalled_at != NEVER;
+}
+
+uint32_t run_threads(const struct run *run) {
+    if (run->options.threads != OPTION_UNSET)
+        return (uint32_t)run->options.threads;
+    cpu_set_t cores;
+    const int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    return count < MOST_USEFUL_THREADS ? (uint32_t)count : MOST_USEFUL_THREADS;
+}
+
+bool run_wait(const struct run *run, int fd, int64_t timeout_ms) {
+    /* Once a signal is old news, callers have deadlines of their own to notice in good time. */
+    enum { AFTER_SIGNAL_MS = 50 };
+    const bool signalled = run_signalled(run);
+    struct pollfd watched[] = {
+        {.fd = fd, .events = POLLIN},
+        {.fd = run->halted_fd, .events = POLLIN},
+        {.fd = signalled ? -1 : run->signalled_fd, .events = POLLIN},
+    };
+    timeout_ms = signalled ? time_min(timeout_ms, AFTER_SIGNAL_MS) : timeout_ms;
+    return poll(watched, COUNT_OF(watched), poll_timeout(timeout_ms)) > 0 && watched[0].revents;
+}

@@ -1,0 +1,57 @@
+/* One run of a program over a stream, from the first byte to the exit status: its counters, the
+ * records that it loses, and the reasons that it has to stop. Any thread may call these. */
+#ifndef LIBCOMMON_CLI_RUN_H
+#define LIBCOMMON_CLI_RUN_H
+
+#include <pthread.h>
+
+#include "libcommon/cli/counters.h"
+#include "libcommon/cli/program.h"
+
+/* How long a program reads on from a pipe after a signal. Each step of a pipeline outlasts the one
+ * before, so that what is flushed upstream still gets through. */
+enum {
+    SOURCE_GRACE_MS = 0,
+    STAGE_GRACE_MS = 2000,
+    SINK_GRACE_MS = 5000,
+    STOP_DEADLINE_MS = 10000, /* Then it ends, whatever it is waiting for. */
+};
+
+struct run {
+    struct program_options options;
+    struct counters counters;
+    _Atomic int64_t total_bytes; /* Of the input, where that is known: for progress. */
+
+    /* Each eventfd turns readable, for good, once the member beside it is set. */
+    _Atomic int64_t signalled_at; /* By the steady clock; NEVER until SIGINT or SIGTERM. */
+    int signalled_fd;
+    atomic_bool halted; /* Nothing more is to be read or flushed. */
+    int halted_fd;
+
+    atomic_bool failed, unread; /* `unread`: whoever read our output has gone. */
+    struct losses *losses;
+    struct watcher *watcher;
+};
+
+/* Takes over the process's signals, so call it before starting any thread. `output_fd` is watched
+ * for its reader to go, and may be -1. `inputs` is checked against --rejects.
+ * If it fails, it has said why and the run is halted. */
+void run_start(struct run *run, const struct program_options *options, int output_fd,
+               struct strings inputs);
+
+/* Reports the totals, and returns the exit status. */
+int run_finish(struct run *run);
+
+void run_halt(struct run *run);
+void run_fail(struct run *run, const struct error *err); /* Reports the first failure, and halts. */
+void run_lose_reader(struct run *run);                   /* Halts in silence. */
+void run_note_signal(struct run *run);
+
+bool run_signalled(const struct run *run);
+uint32_t run_threads(const struct run *run);
+
+/* Waits until `fd` is readable, and returns true, or until the time is up or the run has news.
+ * An fd of -1 is never readable. */
+bool run_wait(const struct run *run, int fd, int64_t timeout_ms);
+
+#endif

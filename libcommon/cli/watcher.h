@@ -1,0 +1,11 @@
+/* A thread that looks after a run whatever the others are blocked on: it takes the signals, sees
+ * the reader of the output go, and shows progress. */
+#ifndef LIBCOMMON_CLI_WATCHER_H
+#define LIBCOMMON_CLI_WATCHER_H
+
+#include "libcommon/cli/run.h"
+
+struct watcher *watcher_start(struct run *run, int output_fd, struct error *err);
+void watcher_join(struct watcher *watcher); /* Accepts NULL. */
+
+#endif

@@ -1,0 +1,106 @@
+#include "libcommon/io/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { LARGE_PIPE = 1 << 20 };
+
+static bool is_standard_input(const char *path) {
+    return strcmp(path, "-") == 0;
+}
+
+static int stat_input(const char *path, struct stat *status) {
+    return is_standard_input(path) ? fstat(STDIN_FILENO, status) : stat(path, status);
+}
+
+enum file_kind file_kind(int fd) {
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return FILE_OTHER;
+    if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
+        return FILE_PIPE;
+    return S_ISREG(status.st_mode) ? FILE_REGULAR : FILE_OTHER;
+}
+
+struct strings files_standard_input(void) {
+    static const char *only[] = {"-"};
+    return (struct strings){only, 1};
+}
+
+const char *file_input_name(const char *path) {
+    return is_standard_input(path) ? "standard input" : path;
+}
+
+int files_check_inputs(struct strings inputs, int64_t *total_bytes, struct error *err) {
+    bool all_regular = true;
+    int64_t total = 0;
+    for (size_t i = 0; i < inputs.count; i++) {
+        const char *path = inputs.items[i];
+        struct stat status;
+        if (stat_input(path, &status) < 0 || (!is_standard_input(path) && access(path, R_OK) < 0))
+            return error_set_errno(err, "%s", file_input_name(path));
+        if (S_ISDIR(status.st_mode))
+            return error_set(err, "%s: %s", file_input_name(path), strerror(EISDIR));
+        all_regular &= S_ISREG(status.st_mode);
+        total += status.st_size;
+    }
+    *total_bytes = all_regular ? total : 0;
+    return 0;
+}
+
+int files_check_output(int fd, const char *name, struct strings inputs, struct error *err) {
+    struct stat output, input;
+    if (fstat(fd, &output) < 0 || !S_ISREG(output.st_mode))
+        return 0;
+    for (size_t i = 0; i < inputs.count; i++)
+        if (stat_input(inputs.items[i], &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return error_set(err, "%s is the same file as the input, %s", name,
+                             file_input_name(inputs.items[i]));
+    return 0;
+}
+
+int files_check_standard(struct error *err) {
+    static const char *const names[] = {"input", "output", "error"};
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 &&
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+            return error_set(err, "standard %s is closed", names[fd]);
+    return 0;
+}
+
+int file_open_input(const char *path, struct error *err) {
+    const int fd = is_standard_input(path) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                           : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return fd < 0 ? error_set_errno(err, "%s", file_input_name(path)) : fd;
+}
+
+/* What we append must not fuse with a last line that has no newline. */
+static int end_last_line(int fd, const char *path, struct error *err) {
+    const off_t size = file_kind(fd) == FILE_REGULAR ? lseek(fd, 0, SEEK_END) : 0;
+    const int readable = size > 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (readable < 0)
+        return 0;
+    char last;
+    const bool unended = pread(readable, &last, 1, size - 1) == 1 && last != '\n';
+    close(readable);
+    return unended && write(fd, "\n", 1) < 0 ? error_set_errno(err, "%s", path) : 0;
+}
+
+int file_open_to_append(const char *path, struct strings inputs, struct error *err) {
+    const int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return error_set_errno(err, "%s", path);
+    if (files_check_output(fd, path, inputs, err) == 0 && end_last_line(fd, path, err) == 0)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+void pipe_enlarge(int fd) {
+    const int size = fcntl(fd, F_GETPIPE_SZ);
+    if (size > 0 && size < LARGE_PIPE)
+        fcntl(fd, F_SETPIPE_SZ, LARGE_PIPE);
+}

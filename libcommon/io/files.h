@@ -1,0 +1,32 @@
+/* Opening files, and telling what they are. In a list of inputs, "-" is standard input. */
+#ifndef LIBCOMMON_IO_FILES_H
+#define LIBCOMMON_IO_FILES_H
+
+#include "libcommon/cli/options.h"
+
+enum file_kind { FILE_REGULAR, FILE_PIPE /* or a socket */, FILE_OTHER };
+
+enum file_kind file_kind(int fd);
+
+/* A list that holds "-" alone. */
+struct strings files_standard_input(void);
+const char *file_input_name(const char *path);
+
+/* Sees that every input can be read, before any is. Gives their size, or 0 if it is not known. */
+int files_check_inputs(struct strings inputs, int64_t *total_bytes, struct error *err);
+
+/* Refuses an output that is also an input, which would grow for ever. */
+int files_check_output(int fd, const char *name, struct strings inputs, struct error *err);
+
+/* Fills the place of a closed standard stream with one that fails when used. Otherwise the next
+ * file to be opened would take that place. */
+int files_check_standard(struct error *err);
+
+/* Each returns a descriptor for the caller to close, or -1. Opening an input never waits. */
+int file_open_input(const char *path, struct error *err);
+int file_open_to_append(const char *path, struct strings inputs, struct error *err);
+
+/* A busy pipe is far cheaper when large. The kernel may refuse, and that does no harm. */
+void pipe_enlarge(int fd);
+
+#endif

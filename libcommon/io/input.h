@@ -1,0 +1,41 @@
+/* The files of a run, one after another, and when to stop reading them. */
+#ifndef LIBCOMMON_IO_INPUT_H
+#define LIBCOMMON_IO_INPUT_H
+
+#include <sys/types.h>
+
+#include "libcommon/cli/run.h"
+#include "libcommon/io/files.h"
+
+struct input {
+    struct run *run;
+    struct strings paths; /* Those not yet opened. */
+    int64_t grace_ms;     /* How long to read on from a pipe after a signal. */
+    bool counted; /* Whether these are the run's own records, rather than a program's reply. */
+
+    /* The file being read. */
+    int fd;
+    const char *name;
+    enum file_kind kind;
+    bool enlarged;
+};
+
+/* Fails the run unless all the paths can be read. */
+struct input input_of_files(struct run *run, struct strings paths, int64_t grace_ms);
+
+/* A pipe from a program of ours. It is read to its end, signal or no signal. */
+struct input input_of_program(struct run *run, int fd, const char *name);
+
+/* Opens the next file, unless one is open. Returns false if there is none, or after a failure. */
+bool input_open(struct input *input);
+void input_close(struct input *input);
+
+bool input_must_stop(const struct input *input);
+bool input_ready(const struct input *input); /* Would a read return at once? */
+
+/* Reads from a ready input. Returns 0 at the file's end, and -1 if nothing came after all, in which
+ * case the run may have failed. */
+ssize_t input_read(struct input *input, char *into, size_t room);
+void input_count(struct input *input, size_t bytes); /* For bytes that were taken in another way. */
+
+#endif

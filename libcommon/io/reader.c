@@ -1,0 +1,91 @@
+#include "libcommon/io/reader.h"
+
+#include "libcommon/base/utf8.h"
+#include "libcommon/event/scanner.h"
+
+enum { BLOCK_SIZE = 256 << 10 }; /* It is scanned while still in the second-level cache. */
+
+struct reader reader_new(struct input *input, int64_t max_event_bytes) {
+    const size_t not_of_the_event = UTF8_BOM.length + strlen("\r");
+    return (struct reader){.input = input,
+                           .longest_line = (size_t)max_event_bytes + not_of_the_event};
+}
+
+void reader_free(struct reader *reader) {
+    buffer_free(&reader->held);
+}
+
+static void swap(struct buffer *a, struct buffer *b) {
+    const struct buffer was_a = *a;
+    *a = *b;
+    *b = was_a;
+}
+
+/* Copying a short remnant lets each thread keep a buffer that is in its own cache. */
+static void move_held(struct reader *reader, struct buffer *storage) {
+    buffer_reset(storage);
+    if (reader->held.length > BLOCK_SIZE)
+        swap(&reader->held, storage);
+    else
+        buffer_append_text(storage, buffer_text(&reader->held));
+    buffer_reset(&reader->held);
+}
+
+/* Hands out `length` bytes, and holds what follows `taken`. */
+static void hand_out(struct reader *reader, struct block *block, enum block_kind kind,
+                     size_t length, size_t taken) {
+    buffer_append_text(&reader->held, text_from(buffer_text(&block->storage), taken));
+    memset(buffer_reserve(&block->storage, SCANNER_PADDING), 0, SCANNER_PADDING);
+    block->text = (struct text){block->storage.data, length};
+    block->kind = kind;
+    block->source = reader->input->name;
+    block->from_regular_file = reader->input->kind == FILE_REGULAR;
+    block->starts_source = !reader->source_started;
+    reader->source_started = reader->input->fd >= 0;
+    reader->in_long_line = kind == BLOCK_LONG_LINE_PART;
+    reader->searched = 0;
+}
+
+/* Makes a block of what is in its storage, if that is enough for one. */
+static bool cut_block(struct reader *reader, struct block *block) {
+    const struct text all = buffer_text(&block->storage), fresh = text_from(all, reader->searched);
+    const char *newline = (reader->in_long_line ? memchr : memrchr)(fresh.data, '\n', fresh.length);
+    const size_t before = newline ? (size_t)(newline - all.data) : 0;
+    if (newline && reader->in_long_line)
+        hand_out(reader, block, BLOCK_LONG_LINE_END, before, before + 1);
+    else if (newline)
+        hand_out(reader, block, BLOCK_LINES, before + 1, before + 1);
+    else if (all.length > (reader->in_long_line ? 0 : reader->longest_line))
+        hand_out(reader, block, BLOCK_LONG_LINE_PART, all.length, all.length);
+    else
+        reader->searched = all.length;
+    return reader->searched == 0 && all.length > 0;
+}
+
+static void read_more(struct reader *reader, struct buffer *storage) {
+    char *room = buffer_reserve(storage, BLOCK_SIZE + SCANNER_PADDING);
+    const ssize_t count = input_read(reader->input, room, BLOCK_SIZE);
+    if (count > 0)
+        storage->length += (size_t)count;
+    if (count != 0)
+        return;
+    input_close(reader->input);
+    if (storage->length > 0 || reader->in_long_line)
+        buffer_append_byte(storage, '\n');
+    else
+        reader->source_started = false;
+}
+
+enum read_result reader_next(struct reader *reader, struct block *block) {
+    move_held(reader, &block->storage);
+    while (!cut_block(reader, block)) {
+        if (!input_open(reader->input) || input_must_stop(reader->input))
+            return READ_END;
+        if (!input_ready(reader->input)) {
+            swap(&reader->held, &block->storage);
+            return READ_WOULD_WAIT;
+        }
+        read_more(reader, &block->storage);
+    }
+    return READ_BLOCK;
+}

@@ -1,0 +1,34 @@
+/* Cuts an input into blocks of whole lines, in bounded memory. */
+#ifndef LIBCOMMON_IO_READER_H
+#define LIBCOMMON_IO_READER_H
+
+#include "libcommon/io/input.h"
+
+/* A line past the limit is never held whole: it comes in parts, without its newline. */
+enum block_kind { BLOCK_LINES, BLOCK_LONG_LINE_PART, BLOCK_LONG_LINE_END };
+
+struct block {
+    struct buffer storage; /* Reused from one block to the next; its owner frees it. */
+    struct text text;      /* Lines end with a newline, and are padded for the scanner. */
+    enum block_kind kind;
+    const char *source;
+    bool starts_source, from_regular_file;
+};
+
+struct reader {
+    struct input *input;
+    size_t longest_line;
+    struct buffer held; /* Read, but not yet handed out. */
+    size_t searched;    /* So much of it is known to hold no newline. */
+    bool in_long_line, source_started;
+};
+
+enum read_result { READ_BLOCK, READ_WOULD_WAIT, READ_END };
+
+struct reader reader_new(struct input *input, int64_t max_event_bytes);
+void reader_free(struct reader *reader);
+
+/* Never waits. The end also comes when the input must stop. */
+enum read_result reader_next(struct reader *reader, struct block *block);
+
+#endif

@@ -1,0 +1,93 @@
+#include "libcommon/io/writer.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "libcommon/cli/report.h"
+#include "libcommon/io/files.h"
+
+enum { PLENTY = 64 << 10 };
+
+struct writer writer_new(struct run *run, int fd, const char *name, enum writer_role role) {
+    return (struct writer){
+        .run = run, .fd = fd, .name = name, .role = role, .terminal = isatty(fd)};
+}
+
+struct writer writer_for_stdout(struct run *run) {
+    return writer_new(run, STDOUT_FILENO, "standard output", WRITER_OUTPUT);
+}
+
+void writer_fail(struct writer *writer) {
+    writer->broken = true;
+    if (errno != EPIPE || writer->role == WRITER_SIDE_FILE) {
+        struct error err;
+        error_set_errno(&err, "cannot write to %s", writer->name);
+        run_fail(writer->run, &err);
+    } else if (writer->role == WRITER_OUTPUT) {
+        run_lose_reader(writer->run);
+    }
+}
+
+void writer_expect_plenty(struct writer *writer) {
+    if (!writer->enlarged)
+        pipe_enlarge(writer->fd);
+    writer->enlarged = true;
+}
+
+static bool write_all(struct writer *writer, struct text bytes) {
+    if (bytes.length >= PLENTY)
+        writer_expect_plenty(writer);
+    if (writer->terminal && bytes.length > 0)
+        report_erase_progress();
+    while (bytes.length > 0 && !writer->broken) {
+        const ssize_t written = write(writer->fd, bytes.data, bytes.length);
+        if (written >= 0)
+            bytes = text_from(bytes, (size_t)written);
+        else if (errno == EAGAIN) /* Whoever shares the descriptor has made it non-blocking. */
+            poll(&(struct pollfd){.fd = writer->fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            writer_fail(writer);
+    }
+    return !writer->broken;
+}
+
+static bool deliver(struct writer *writer, struct text lines, int64_t events) {
+    if (writer->fd >= 0 && !write_all(writer, lines))
+        return false;
+    if (writer->role == WRITER_OUTPUT) {
+        writer->run->counters.out += events;
+        writer->run->counters.bytes_out += (int64_t)lines.length;
+    }
+    return true;
+}
+
+bool writer_flush(struct writer *writer) {
+    const bool delivered = deliver(writer, buffer_text(&writer->pending), writer->pending_events);
+    buffer_reset(&writer->pending);
+    writer->pending_events = 0;
+    return delivered;
+}
+
+bool writer_put(struct writer *writer, struct text lines, int64_t events) {
+    if (lines.length >= PLENTY / 2) /* Not worth copying. */
+        return writer_flush(writer) && deliver(writer, lines, events);
+    buffer_append_text(&writer->pending, lines);
+    writer->pending_events += events;
+    return writer->pending.length < PLENTY ? !writer->broken : writer_flush(writer);
+}
+
+void writer_close(struct writer *writer) {
+    writer_flush(writer);
+    buffer_free(&writer->pending);
+    if (writer->fd < 0)
+        return;
+    const bool own_file = writer->fd != STDOUT_FILENO && file_kind(writer->fd) == FILE_REGULAR;
+    if (own_file && !writer->broken && fdatasync(writer->fd) < 0)
+        writer_fail(writer);
+    /* Some file systems report a failure only on closing. Standard output stays open, since a
+     * reader that saw it end might leave, and be taken for one that had left early. */
+    if (close(writer->fd == STDOUT_FILENO ? dup(writer->fd) : writer->fd) < 0 && !writer->broken)
+        writer_fail(writer);
+    writer->fd = -1;
+}

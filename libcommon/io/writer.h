@@ -1,0 +1,38 @@
+/* Output, batched until it is flushed or there is plenty. A failure goes to the run. */
+#ifndef LIBCOMMON_IO_WRITER_H
+#define LIBCOMMON_IO_WRITER_H
+
+#include "libcommon/cli/run.h"
+
+enum writer_role {
+    WRITER_OUTPUT,    /* The run's events: counted, and the run ends if their reader goes. */
+    WRITER_FEED,      /* To a program of ours, which is free to stop reading. */
+    WRITER_SIDE_FILE, /* Any failure fails the run. */
+};
+
+struct writer {
+    struct run *run;
+    int fd; /* With -1, what is put is counted and discarded. */
+    const char *name;
+    enum writer_role role;
+    bool terminal, enlarged, broken;
+    struct buffer pending;
+    int64_t pending_events;
+};
+
+/* The writer owns `fd` from here on. */
+struct writer writer_new(struct run *run, int fd, const char *name, enum writer_role role);
+struct writer writer_for_stdout(struct run *run);
+
+/* Each returns false once nothing more can be written. */
+bool writer_put(struct writer *writer, struct text lines, int64_t events);
+bool writer_flush(struct writer *writer);
+
+/* Flushes and closes. A file of the run's own is also made durable. */
+void writer_close(struct writer *writer);
+
+/* For callers that write to the fd themselves: a failure with errno set, and busy output. */
+void writer_fail(struct writer *writer);
+void writer_expect_plenty(struct writer *writer);
+
+#endif

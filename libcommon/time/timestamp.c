@@ -1,0 +1,140 @@
+#include "libcommon/time/timestamp.h"
+
+#include <math.h>
+#include <strings.h>
+
+#include "libcommon/event/parser.h"
+#include "libcommon/json/number.h"
+#include "libcommon/json/string.h"
+#include "libcommon/time/clock.h"
+
+static const int64_t second = 1000, minute = 60000, hour = 3600000, day = 86400000;
+static const int64_t most_seconds = 100000000000; /* The year 5138. */
+
+static bool read_epoch_integer(int64_t count, int64_t *ms) {
+    const uint64_t size = count < 0 ? -(uint64_t)count : (uint64_t)count;
+    if (size < (uint64_t)most_seconds)
+        *ms = count * second;
+    else if (size < (uint64_t)most_seconds * 1000)
+        *ms = count;
+    else if (size < (uint64_t)most_seconds * 1000000)
+        *ms = time_floor(count, 1000) / 1000;
+    else
+        *ms = count / 1000000 - (count % 1000000 < 0);
+    return true;
+}
+
+static bool read_epoch(struct value number, int64_t *ms) {
+    if (number.kind == VALUE_INT)
+        return read_epoch_integer(number.integer, ms);
+    if (number.kind != VALUE_DOUBLE || fabs(number.real) >= 0x1p63)
+        return false;
+    if (fabs(number.real) >= (double)most_seconds)
+        return read_epoch_integer((int64_t)floor(number.real), ms);
+    /* As a double, 1700000000.123 falls just short of its millisecond. */
+    const double nearest = round(number.real * 1000);
+    *ms = (int64_t)nearest - (nearest / 1000 > number.real);
+    return true;
+}
+
+struct cursor {
+    const char *at, *end;
+    bool failed;
+};
+
+static bool at_digit(const struct cursor *c) {
+    return c->at < c->end && is_digit(*c->at);
+}
+
+static bool accept(struct cursor *c, const char *any_of) {
+    const bool found = c->at < c->end && *c->at && strchr(any_of, *c->at);
+    c->at += found;
+    return found;
+}
+
+static int64_t digits(struct cursor *c, int32_t count, int64_t least, int64_t most) {
+    int64_t number = 0;
+    for (; count > 0 && at_digit(c); count--)
+        number = 10 * number + (*c->at++ - '0');
+    if (count == 0 && number >= least && number <= most)
+        return number;
+    c->failed = true;
+    return least;
+}
+
+/* Days from 1970-01-01 to the first of a month; month 13 is the next January. */
+static int64_t days_before(int64_t year, int64_t month) {
+    const int64_t years = year + 400 - (month < 3); /* From March, so that a leap day comes last. */
+    const int64_t months = month < 3 ? month + 9 : month - 3;
+    const int64_t leap_days = years / 4 - years / 100 + years / 400;
+    return 365 * years + leap_days + (153 * months + 2) / 5 - 865565;
+}
+
+static int64_t read_date(struct cursor *c) {
+    const int64_t year = digits(c, 4, 0, 9999);
+    accept(c, "-/");
+    const int64_t month = digits(c, 2, 1, 12), first = days_before(year, month);
+    accept(c, "-/");
+    return day * (first + digits(c, 2, 1, days_before(year, month + 1) - first) - 1);
+}
+
+static int64_t read_fraction(struct cursor *c) {
+    int64_t ms = 0;
+    c->failed |= !at_digit(c);
+    for (int64_t worth = 100; at_digit(c); worth /= 10)
+        ms += worth * (*c->at++ - '0');
+    return ms;
+}
+
+static int64_t read_time_of_day(struct cursor *c) {
+    int64_t ms = hour * digits(c, 2, 0, 24);
+    if (accept(c, ":") || at_digit(c))
+        ms += minute * digits(c, 2, 0, 59);
+    if (accept(c, ":") || at_digit(c)) {
+        const int64_t seconds = digits(c, 2, 0, 60);
+        const int64_t fraction = accept(c, ".,") ? read_fraction(c) : 0;
+        ms +=
+            time_min(second * seconds + fraction, minute - 1); /* A leap second ends its minute. */
+    }
+    c->failed |= ms > day;
+    return ms;
+}
+
+static void skip_utc(struct cursor *c) {
+    accept(c, " ");
+    if (c->end - c->at >= 3 && (!strncasecmp(c->at, "UTC", 3) || !strncasecmp(c->at, "GMT", 3)))
+        c->at += 3;
+}
+
+static int64_t read_offset(struct cursor *c) {
+    skip_utc(c);
+    const bool behind = accept(c, "-");
+    if (!behind && !accept(c, "+")) {
+        accept(c, "Zz");
+        return 0;
+    }
+    int64_t ms = hour * digits(c, 2, 0, 23);
+    if (accept(c, ":") || at_digit(c))
+        ms += minute * digits(c, 2, 0, 59);
+    skip_utc(c);
+    return behind ? -ms : ms;
+}
+
+static bool read_calendar(struct text text, int64_t *ms) {
+    struct cursor c = {.at = text.data, .end = text_end(text)};
+    *ms = read_date(&c);
+    if (accept(&c, "Tt ")) {
+        *ms += read_time_of_day(&c);
+        *ms -= read_offset(&c);
+    }
+    return !c.failed && c.at == c.end;
+}
+
+bool timestamp_read(struct value value, struct buffer *spare, int64_t *ms) {
+    if (!value_is_string(value))
+        return read_epoch(number_of(value), ms);
+    const struct text text = string_content(value, spare);
+    if (parser_skip_atom(text.data, text_end(text)) == text_end(text))
+        return read_epoch(number_of(value_of_json(text)), ms);
+    return read_calendar(text, ms);
+}
