@@ -35,6 +35,8 @@ static void add_chunk(struct arena *arena, size_t needed) {
 }
 
 static char *take(struct arena *arena, size_t size, size_t alignment) {
+    if (size > PTRDIFF_MAX) /* The sums below would wrap round. */
+        out_of_memory();
     arena->used = (arena->used + alignment - 1) & ~(alignment - 1);
     if (!arena->chunks || arena->used + size > arena->chunks->size)
         add_chunk(arena, size);
@@ -67,7 +69,10 @@ struct text arena_printf(struct arena *arena, const char *format, ...) {
 void *arena_extend(struct arena *arena, void *array, size_t count, size_t element_size) {
     const bool full = (count & (count - 1)) == 0; /* Capacities are the powers of two. */
     if (full) {
-        void *roomier = arena_alloc(arena, (count ? 2 * count : 1) * element_size);
+        size_t size;
+        if (__builtin_mul_overflow(count ? 2 * count : 1, element_size, &size))
+            out_of_memory();
+        void *roomier = arena_alloc(arena, size);
         return count ? memcpy(roomier, array, count * element_size) : roomier;
     }
     memset((char *)array + count * element_size, 0, element_size);

@@ -9,6 +9,8 @@
 enum { SPARE_BYTES = 16, USUAL_CAPACITY = 2 << 20 };
 
 void buffer_grow(struct buffer *buffer, size_t extra) {
+    if (extra > PTRDIFF_MAX - buffer->length) /* The sum below might wrap round. */
+        out_of_memory();
     buffer->data = xgrow(buffer->data, &buffer->capacity, buffer->length + extra + SPARE_BYTES, 1);
 }
 
