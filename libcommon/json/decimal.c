@@ -38,35 +38,59 @@ static struct decimal shortest_exactly(double real) {
     uint64_t unit = 1;
     for (; highest / 10 > below / 10; highest /= 10, below /= 10, unit *= 10)
         result.exponent++;
-    const uint64_t nearest = ((uint64_t)(middle >> shift) + unit / 2) / unit;
+    uint64_t nearest = ((uint64_t)(middle >> shift) + unit / 2) / unit;
+    if (middle == (uint128_t)(nearest * unit - unit / 2) << shift)
+        nearest -= nearest % 2; /* A tie goes to the even digit, as in printf(). */
     result.digits = nearest <= below ? below + 1 : nearest > highest ? highest : nearest;
     return result;
 }
 
 /* Only digits and the exponent pass through the C library, so its decimal point does not matter. */
+static struct decimal round_to_digits(double real, int precision) {
+    char text[48];
+    snprintf(text, sizeof text, "%.*e", precision - 1, real);
+    struct decimal result = {0};
+    const char *at = text;
+    for (; *at != 'e'; at++)
+        if (is_digit(*at))
+            result.digits = 10 * result.digits + (uint64_t)(*at - '0');
+    result.exponent = (int32_t)strtol(at + 1, NULL, 10) - (precision - 1);
+    return result;
+}
+
+static bool reads_back(struct decimal decimal, double real) {
+    char text[48];
+    snprintf(text, sizeof text, "%llue%d", (unsigned long long)decimal.digits, decimal.exponent);
+    return strtod(text, NULL) == real;
+}
+
+/* Twice as much rounds to a power of two from above as from below, so there the next decimal up
+ * may read back when the nearest does not. */
 static struct decimal shortest_by_trial(double real) {
+    int binary_exponent;
+    const bool finer_below = frexp(real, &binary_exponent) == 0.5;
     for (int precision = real < DBL_MIN ? 1 : DBL_DIG;; precision++) {
-        char text[48];
-        snprintf(text, sizeof text, "%.*e", precision - 1, real);
-        struct decimal result = {0};
-        const char *at = text;
-        for (; *at != 'e'; at++)
-            if (is_digit(*at))
-                result.digits = 10 * result.digits + (uint64_t)(*at - '0');
-        result.exponent = (int32_t)strtol(at + 1, NULL, 10) - (precision - 1);
-        for (; result.digits % 10 == 0; result.digits /= 10)
-            result.exponent++;
-        snprintf(text, sizeof text, "%llue%d", (unsigned long long)result.digits, result.exponent);
-        if (precision == DBL_DECIMAL_DIG || strtod(text, NULL) == real)
+        struct decimal result = round_to_digits(real, precision);
+        if (precision == DBL_DECIMAL_DIG || reads_back(result, real))
+            return result;
+        result.digits++;
+        if (finer_below && reads_back(result, real))
             return result;
     }
+}
+
+static struct decimal without_trailing_zeros(struct decimal decimal) {
+    for (; decimal.digits % 10 == 0; decimal.digits /= 10)
+        decimal.exponent++;
+    return decimal;
 }
 
 static struct decimal shortest(double magnitude) {
     if (magnitude == 0)
         return (struct decimal){0};
     const bool usual = magnitude >= 1e-10 && magnitude < 1e15;
-    return usual ? shortest_exactly(magnitude) : shortest_by_trial(magnitude);
+    return usual ? shortest_exactly(magnitude)
+                 : without_trailing_zeros(shortest_by_trial(magnitude));
 }
 
 static void write_zeros(struct buffer *out, size_t count) {

@@ -58,11 +58,12 @@ struct value number_parse(struct text numeral) {
             return parse_long_integer(numeral);
         return value_of_int(negative ? -(int64_t)digits : (int64_t)digits);
     }
-    if (*point != '.' || end - start > DIGITS_THAT_ALWAYS_FIT ||
+    const size_t places = (size_t)(end - point - 1);
+    if (*point != '.' || places >= DIGITS_THAT_ALWAYS_FIT || end - start > DIGITS_THAT_ALWAYS_FIT ||
         add_digits(point + 1, end, &digits) != end || digits >> DBL_MANT_DIG)
         return parse_real(numeral);
     /* Both operands are exact, so the one rounding of the division is the right one. */
-    const double real = (double)digits / powers_of_ten[end - point - 1];
+    const double real = (double)digits / powers_of_ten[places];
     return (struct value){.real = negative ? -real : real, .kind = VALUE_DOUBLE};
 }
 
@@ -81,7 +82,7 @@ struct value number_of_double(double real) {
 struct value number_of_exact(long double exact) {
     if (exact >= INT64_MIN && exact <= UINT64_MAX && exact == rintl(exact))
         return number_of_wide((int128_t)exact);
-    return (struct value){.real = (double)exact, .kind = VALUE_DOUBLE};
+    return isnan(exact) ? NULL_VALUE : (struct value){.real = (double)exact, .kind = VALUE_DOUBLE};
 }
 
 static void write_integer(struct buffer *out, int128_t integer) {
