@@ -24,17 +24,31 @@ static bool read_epoch_integer(int64_t count, int64_t *ms) {
     return true;
 }
 
+/* As a double, 1700000000.123 falls just short of its millisecond, and so may 1.700000000123e18.
+ * A millisecond counts as reached if it rounds to the same double. */
+static bool read_epoch_real(double count, int64_t *ms) {
+    const double size = fabs(count) / (double)most_seconds;
+    if (size >= 1e9)
+        return false;
+    if (size < 1) {
+        const double nearest = round(count * 1000);
+        *ms = (int64_t)nearest - (nearest / 1000 > count);
+    } else {
+        const double per_ms = size < 1e3 ? 1 : size < 1e6 ? 1e3 : 1e6;
+        const double nearest = round(count / per_ms);
+        *ms = (int64_t)nearest - (nearest * per_ms > count);
+    }
+    return true;
+}
+
 static bool read_epoch(struct value number, int64_t *ms) {
     if (number.kind == VALUE_INT)
         return read_epoch_integer(number.integer, ms);
-    if (number.kind != VALUE_DOUBLE || fabs(number.real) >= 0x1p63)
-        return false;
-    if (fabs(number.real) >= (double)most_seconds)
-        return read_epoch_integer((int64_t)floor(number.real), ms);
-    /* As a double, 1700000000.123 falls just short of its millisecond. */
-    const double nearest = round(number.real * 1000);
-    *ms = (int64_t)nearest - (nearest / 1000 > number.real);
-    return true;
+    if (number.kind == VALUE_UINT) {
+        *ms = (int64_t)(number.natural / 1000000);
+        return true;
+    }
+    return number.kind == VALUE_DOUBLE && read_epoch_real(number.real, ms);
 }
 
 struct cursor {
@@ -93,8 +107,8 @@ static int64_t read_time_of_day(struct cursor *c) {
     if (accept(c, ":") || at_digit(c)) {
         const int64_t seconds = digits(c, 2, 0, 60);
         const int64_t fraction = accept(c, ".,") ? read_fraction(c) : 0;
-        ms +=
-            time_min(second * seconds + fraction, minute - 1); /* A leap second ends its minute. */
+        /* A leap second ends its minute. */
+        ms += time_min(second * seconds + fraction, minute - 1);
     }
     c->failed |= ms > day;
     return ms;
@@ -106,17 +120,46 @@ static void skip_utc(struct cursor *c) {
         c->at += 3;
 }
 
+static bool accept_run(struct cursor *c, const char *any_of) {
+    const char *start = c->at;
+    while (accept(c, any_of))
+        continue;
+    return c->at > start;
+}
+
+/* After an offset a zone's name adds nothing. Java writes "[Europe/Paris]"; Go writes " CET" or
+ * " -03", and may go on with its steady clock, " m=+0.25". */
+static void skip_zone_name(struct cursor *c) {
+    if (accept(c, "[")) {
+        const char *close = memchr(c->at, ']', (size_t)(c->end - c->at));
+        c->failed |= !close;
+        c->at = close ? close + 1 : c->end;
+        return;
+    }
+    if (!accept(c, " "))
+        return;
+    if (accept(c, "+-"))
+        c->failed |= !accept_run(c, "0123456789");
+    else
+        accept_run(c, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz");
+    if (text_starts_with(text_between(c->at, c->end), TEXT(" m="))) {
+        c->at += strlen(" m=");
+        c->failed |= !accept_run(c, "+-.0123456789");
+    }
+}
+
 static int64_t read_offset(struct cursor *c) {
     skip_utc(c);
     const bool behind = accept(c, "-");
     if (!behind && !accept(c, "+")) {
-        accept(c, "Zz");
+        if (accept(c, "Zz"))
+            skip_zone_name(c);
         return 0;
     }
     int64_t ms = hour * digits(c, 2, 0, 23);
     if (accept(c, ":") || at_digit(c))
         ms += minute * digits(c, 2, 0, 59);
-    skip_utc(c);
+    skip_zone_name(c);
     return behind ? -ms : ms;
 }
 
