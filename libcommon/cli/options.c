@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "libcommon/base/alloc.h"
 #include "libcommon/cli/units.h"
 
 enum { HELP_COLUMN = 27, HELP_WIDTH = 80 };
@@ -18,6 +19,26 @@ static const struct {
     [OPT_RANGE] = {units_read_count, "a whole number or MIN:MAX"},
 };
 
+/* Gives the bound as a user would type it, in the largest unit that divides it. */
+static int refuse_beyond(const struct option_spec *spec, const char *side, int64_t bound,
+                         struct error *err) {
+    static const struct {
+        enum option_type type;
+        int64_t worth;
+        const char *name;
+    } units[] = {{OPT_SIZE, 1 << 30, "G"},     {OPT_SIZE, 1 << 20, "M"},
+                 {OPT_SIZE, 1 << 10, "K"},     {OPT_DURATION, 86400000, "d"},
+                 {OPT_DURATION, 3600000, "h"}, {OPT_DURATION, 60000, "m"},
+                 {OPT_DURATION, 1000, "s"},    {OPT_DURATION, 1, "ms"}};
+    if (spec->type == OPT_DECIMAL)
+        return error_set(err, "--%s must be at %s %.15g", spec->name, side, (double)bound / 1000);
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (units[i].type == spec->type && bound % units[i].worth == 0)
+            return error_set(err, "--%s must be at %s %" PRId64 "%s", spec->name, side,
+                             bound / units[i].worth, units[i].name);
+    return error_set(err, "--%s must be at %s %" PRId64, spec->name, side, bound);
+}
+
 static int set_quantity(const struct option_spec *spec, struct text text, int64_t *amount,
                         struct error *err) {
     if (spec->endless && text_equals(text, text_of(spec->endless))) {
@@ -29,9 +50,10 @@ static int set_quantity(const struct option_spec *spec, struct text text, int64_
                          quantities[spec->type].expected, spec->endless ? ", or " : "",
                          spec->endless ? spec->endless : "", TEXT_FORMAT(text));
     if (*amount < spec->least)
-        return error_set(err, "--%s must be more than %" PRId64, spec->name, spec->least - 1);
+        return spec->least == 1 ? error_set(err, "--%s must be more than 0", spec->name)
+                                : refuse_beyond(spec, "least", spec->least, err);
     if (spec->most && *amount > spec->most)
-        return error_set(err, "--%s must be at most %" PRId64, spec->name, spec->most);
+        return refuse_beyond(spec, "most", spec->most, err);
     return 0;
 }
 
@@ -68,12 +90,16 @@ static int set_option(const struct option_spec *spec, void *config, const char *
 void options_set_defaults(struct option_group group) {
     for (const struct option_spec *spec = group.specs; spec && spec->name; spec++) {
         if (spec->fallback) {
+            assert(spec->type != OPT_STRINGS); /* There is no arena to hold the list. */
             struct error err;
             const int status = set_option(spec, group.config, spec->fallback, NULL, &err);
             assert(status == 0);
             (void)status;
         } else if (spec->type >= OPT_COUNT) {
-            *(int64_t *)((char *)group.config + spec->offset) = OPTION_UNSET;
+            int64_t *amounts = (int64_t *)((char *)group.config + spec->offset);
+            amounts[0] = OPTION_UNSET;
+            if (spec->type == OPT_RANGE)
+                amounts[1] = OPTION_UNSET;
         }
     }
 }
@@ -84,7 +110,8 @@ static bool is_option(const char *word) {
         return false;
     const char *name = word + 1 + (word[1] == '-');
     const char *after = name + strcspn(name, "= \t\n");
-    return after > name && !is_digit(*name) && (*after == '\0' || *after == '=');
+    const bool number = is_digit(name[*name == '.']);
+    return after > name && !number && (*after == '\0' || *after == '=');
 }
 
 static int take_value(struct command_line *line, const struct option_spec *spec, void *config,

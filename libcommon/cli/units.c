@@ -67,6 +67,8 @@ bool units_read_size(struct text text, int64_t *bytes) {
                                         {"GB", 1 << 30},
                                         {"GiB", 1 << 30},
                                         {"T", INT64_C(1) << 40},
+                                        {"TB", INT64_C(1) << 40},
+                                        {"TiB", INT64_C(1) << 40},
                                         {0}};
     bool cut = false;
     return read_quantity(text, sizes, bytes, &cut);
