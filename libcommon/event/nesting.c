@@ -44,11 +44,13 @@ VECTOR_INLINE size_t match_brackets(struct survey *s) {
         s->closed_by[before / OPEN_MARK] = (uint32_t)mark; /* The last that finds it open. */
         stack[depth + 1] = (uint32_t)mark * OPEN_MARK + effects.kind[c];
         depth = (uint8_t)(depth + effects.step[c]) & effects.keep[c];
+        if (__builtin_expect((before & effects.forbid[c]) || depth > deepest, 0)) {
+            map_set(&s->suspect, at);
+            depth = 0; /* Further up, the stack holds the brackets of other lines. */
+        }
         s->open_after[mark] = open = stack[depth];
         s->places[toggles] = at;
         toggles += (open ^ before) & OPEN_ARRAY;
-        if (__builtin_expect((before & effects.forbid[c]) || depth > deepest, 0))
-            map_set(&s->suspect, at);
     }
     return toggles;
 }
