@@ -1,0 +1,92 @@
+#include "tests/support/probe.h"
+
+#include <inttypes.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/support/expect.h"
+
+const struct build portable_build = {"none", "tools/scan-probe", NULL};
+
+const struct build *vector_builds(void) {
+#if defined(__x86_64__)
+    static const struct build builds[] = {
+        {"avx2", "tools/scan-probe", NULL}, {"neon", "arm64/scan-probe", "qemu-aarch64"}, {0}};
+    return __builtin_cpu_supports("avx2") ? builds : builds + 1;
+#elif defined(__aarch64__)
+    static const struct build builds[] = {{"neon", "tools/scan-probe", NULL}, {0}};
+    return builds;
+#else
+    static const struct build builds[] = {{0}};
+    return builds;
+#endif
+}
+
+static char **command_for(const struct build *build, struct trial *trial) {
+    const char *directory = getenv("MANTIS_BUILD");
+    struct arena *arena = &trial->arena;
+    const char **words = arena_alloc(arena, (trial->fields->count + 8) * sizeof *words);
+    const char **word = words;
+    if (build->emulator)
+        *word++ = build->emulator;
+    *word++ = arena_printf(arena, "%s/%s", directory ? directory : "build", build->path).data;
+    if (access(word[-1], X_OK) != 0)
+        FAIL("%s is missing; make test builds it", word[-1]);
+    *word++ = arena_printf(arena, "%" PRId64, trial->limits.max_bytes).data;
+    *word++ = arena_printf(arena, "%" PRId64, trial->limits.max_depth).data;
+    *word++ = arena_printf(arena, "%" PRIu64, seeded_random().state + trial->lines.length).data;
+    for (uint32_t number = 1; number < trial->fields->count; number++) {
+        const struct field *field = &trial->fields->list[number];
+        *word++ = arena_printf(arena, "%u:%.*s", field->parent, TEXT_FORMAT(field->name)).data;
+    }
+    return (char **)words;
+}
+
+static int file_holding(struct text content) {
+    const int file = memfd_create("scan-probe", MFD_CLOEXEC);
+    assert_true(file >= 0);
+    assert_int_equal(pwrite(file, content.data, content.length, 0), content.length);
+    return file;
+}
+
+static struct text content_of(int file, struct arena *arena) {
+    const size_t length = (size_t)lseek(file, 0, SEEK_END);
+    char *content = arena_alloc(arena, length);
+    assert_int_equal(pread(file, content, length, 0), length);
+    return (struct text){content, length};
+}
+
+static void run(char **command, int input, int output) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    pid_t child;
+    const int failure = posix_spawnp(&child, command[0], &actions, NULL, command, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (failure)
+        FAIL("cannot run %s: %s", command[0], strerror(failure));
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    if (status != 0)
+        FAIL("%s ended with wait status %#x", command[0], (unsigned)status);
+}
+
+struct text probe_run(const struct build *build, struct trial *trial) {
+    if (build == &portable_build)
+        setenv("MANTIS_SIMD", "off", true);
+    else
+        unsetenv("MANTIS_SIMD");
+    const int input = file_holding(buffer_text(&trial->lines)), output = file_holding(TEXT(""));
+    run(command_for(build, trial), input, output);
+    const struct text printed = content_of(output, &trial->arena);
+    close(input);
+    close(output);
+    const struct text heading = arena_printf(&trial->arena, "%s\n", build->instructions);
+    if (!text_starts_with(printed, heading))
+        FAIL("%s did not say that its instructions were \"%s\"", build->path, build->instructions);
+    return text_from(printed, heading.length);
+}
