@@ -5,6 +5,7 @@
 #define LIBCOMMON_EVENT_BITS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #if defined(__x86_64__)

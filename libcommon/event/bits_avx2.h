@@ -9,6 +9,7 @@
 #define VECTOR_INLINE static inline VECTOR __attribute__((always_inline))
 
 typedef uint64_t bits __attribute__((vector_size(32), aligned(32), may_alias));
+typedef int8_t window __attribute__((vector_size(32)));
 
 static inline bool vectors_supported(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
@@ -27,6 +28,16 @@ VECTOR_INLINE uint64_t busy_lanes(bits mask) {
 /* Unlike the builtin, this may be given zero. */
 VECTOR_INLINE uint32_t lowest_bit(uint64_t word) {
     return (uint32_t)_tzcnt_u64(word);
+}
+
+/* One bit for each byte of the result of a comparison. */
+VECTOR_INLINE uint64_t match_bits(window found) {
+    return (uint32_t)_mm256_movemask_epi8((__m256i)found);
+}
+
+/* The size of a window if there is none. */
+VECTOR_INLINE size_t first_match(window found) {
+    return _tzcnt_u32((uint32_t)match_bits(found));
 }
 
 /* Moves each lane to the next; the first takes the last lane of `before`. */

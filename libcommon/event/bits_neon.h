@@ -9,6 +9,7 @@
 #define VECTOR_INLINE static inline __attribute__((always_inline))
 
 typedef uint64_t bits __attribute__((vector_size(16), may_alias));
+typedef int8_t window __attribute__((vector_size(16)));
 
 static inline bool vectors_supported(void) {
     return true;
@@ -24,6 +25,16 @@ VECTOR_INLINE uint64_t busy_lanes(bits mask) {
 
 VECTOR_INLINE uint32_t lowest_bit(uint64_t word) {
     return word ? (uint32_t)__builtin_ctzll(word) : 64;
+}
+
+VECTOR_INLINE uint64_t match_bits(window found) {
+    const uint8x16_t weighed = (uint8x16_t)((bits)found & UINT64_C(0x8040201008040201));
+    return vaddv_u8(vget_low_u8(weighed)) | (uint64_t)vaddv_u8(vget_high_u8(weighed)) << 8;
+}
+
+VECTOR_INLINE size_t first_match(window found) {
+    const uint8x8_t four_bits_each = vshrn_n_u16((uint16x8_t)found, 4);
+    return lowest_bit(vget_lane_u64((uint64x1_t)four_bits_each, 0)) / 4;
 }
 
 VECTOR_INLINE bits lanes_up_one(bits now, bits before) {

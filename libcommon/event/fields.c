@@ -1,5 +1,7 @@
 #include "libcommon/event/fields.h"
 
+#include "libcommon/json/string.h"
+
 /* Most lookups are for keys that nobody wants, and a sparse table turns those away at once. */
 enum { FIRST_SLOT_BITS = 8, SLOTS_PER_FIELD = 8 };
 
@@ -44,6 +46,17 @@ uint32_t fields_find(const struct fields *fields, uint32_t parent, struct text n
     while (number && fields->list[number].parent != parent)
         number = fields->list[number].namesake;
     return number ? number : NO_FIELD;
+}
+
+uint32_t fields_find_key(const struct fields *fields, uint32_t parent, struct value key,
+                         struct buffer *spare) {
+    if (parent == NO_FIELD || !fields_has_children(fields, parent))
+        return NO_FIELD;
+    if (!string_has_escapes(key))
+        return fields_find(fields, parent, string_body(key));
+    string_content(key, spare);
+    buffer_reserve(spare, sizeof(uint64_t));
+    return fields_find(fields, parent, buffer_text(spare));
 }
 
 uint32_t fields_add(struct fields *fields, uint32_t parent, struct text name) {

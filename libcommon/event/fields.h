@@ -81,4 +81,9 @@ static inline uint32_t *fields_slot(const struct fields *fields, struct text nam
 /* Returns NO_FIELD if the key is not wanted. Eight bytes at name.data must be readable. */
 uint32_t fields_find(const struct fields *fields, uint32_t parent, struct text name);
 
+/* The same for a key as it stands in an event, where `parent` may be NO_FIELD. A key with escapes
+ * is spelled out in `spare`. */
+uint32_t fields_find_key(const struct fields *fields, uint32_t parent, struct value key,
+                         struct buffer *spare);
+
 #endif

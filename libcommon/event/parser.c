@@ -80,16 +80,6 @@ static const char *read_string(struct parser *parser, const char *quote, enum va
     return fail(parser, quote, "an unclosed quote");
 }
 
-static uint32_t find_field(struct parser *parser, uint32_t parent, struct value key) {
-    if (parent == NO_FIELD || !fields_has_children(parser->fields, parent))
-        return NO_FIELD;
-    if (key.kind == VALUE_STRING)
-        return fields_find(parser->fields, parent, string_body(key));
-    string_content(key, &parser->spare);
-    buffer_reserve(&parser->spare, sizeof(uint64_t));
-    return fields_find(parser->fields, parent, buffer_text(&parser->spare));
-}
-
 static const char *read_value(struct parser *parser, const char *at, uint32_t field);
 
 static const char *read_member(struct parser *parser, const char *key, uint32_t parent) {
@@ -99,7 +89,8 @@ static const char *read_member(struct parser *parser, const char *key, uint32_t 
     const char *at = read_string(parser, key, &kind);
     if (!at)
         return NULL;
-    const uint32_t field = find_field(parser, parent, value_of_span(kind, text_between(key, at)));
+    const uint32_t field = fields_find_key(
+        parser->fields, parent, value_of_span(kind, text_between(key, at)), &parser->spare);
     at = skip_space(at, parser->end);
     if (peek(at, parser->end) != ':')
         return fail(parser, at, "expected a colon");

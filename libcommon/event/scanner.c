@@ -6,18 +6,24 @@
 #include "libcommon/base/alloc.h"
 #include "libcommon/base/utf8.h"
 #include "libcommon/event/parser.h"
+#include "libcommon/event/paths.h"
+#include "libcommon/event/shapes.h"
 #include "libcommon/event/survey.h"
+#include "libcommon/event/wager.h"
 #include "libcommon/json/walk.h"
 
 enum { USUAL_CHUNK = 16 << 10 }; /* With its maps, it stays in the first-level cache. */
 
 _Static_assert((int)SCANNER_PADDING >= (int)SURVEY_OVERRUN, "a survey reads whole strides");
+_Static_assert((int)SCANNER_PADDING >= (int)SHAPES_OVERRUN, "shapes read whole windows");
 
 struct scanner {
     const char *at, *end;
     const char *chunk, *chunk_end; /* What was last surveyed, */
     struct findings findings;      /* and what of its findings is still to be handed out. */
-    struct survey *survey;         /* NULL without vector instructions. */
+    struct survey *survey;         /* NULL without vector instructions, */
+    struct shapes *shapes;         /* and so is this. */
+    struct wager wager;
     struct parser parser;
     size_t max_bytes;
 };
@@ -27,6 +33,7 @@ struct scanner *scanner_new(const struct fields *fields, struct event_limits lim
     scanner->parser = (struct parser){.max_depth = (uint32_t)limits.max_depth, .fields = fields};
     scanner->max_bytes = (size_t)limits.max_bytes;
     scanner->survey = survey_new(fields, scanner->parser.max_depth);
+    scanner->shapes = shapes_new(fields);
     return scanner;
 }
 
@@ -35,7 +42,18 @@ void scanner_free(struct scanner *scanner) {
         return;
     buffer_free(&scanner->parser.spare);
     survey_free(scanner->survey);
+    shapes_free(scanner->shapes);
     free(scanner);
+}
+
+void scanner_drop_shapes(struct scanner *scanner) {
+    shapes_free(scanner->shapes);
+    scanner->shapes = NULL;
+}
+
+void scanner_drop_survey(struct scanner *scanner) {
+    survey_free(scanner->survey);
+    scanner->survey = NULL;
 }
 
 void scanner_start(struct scanner *scanner, struct text lines) {
@@ -69,6 +87,7 @@ static bool survey_more(struct scanner *scanner) {
     const char *newline = memrchr(scanner->at, '\n', left < USUAL_CHUNK ? left : USUAL_CHUNK);
     if (!newline)
         newline = rawmemchr(scanner->at, '\n');
+    wager_sit_out(&scanner->wager, (size_t)(newline + 1 - scanner->at));
     if (newline - scanner->at >= SURVEY_LONGEST)
         return false;
     scanner->chunk = scanner->at;
@@ -112,14 +131,23 @@ static enum line_verdict parse_line(struct scanner *scanner, struct text *line,
     return LINE_EVENT;
 }
 
-enum line_verdict scanner_next(struct scanner *scanner, struct text *line, struct value *values) {
-    if (scanner->at == scanner->end)
-        return NO_MORE_LINES;
-    clear_values(scanner, values);
-    if (scanner->at >= scanner->chunk_end && !(scanner->survey && survey_more(scanner))) {
-        *line = take_line(scanner, rawmemchr(scanner->at, '\n'));
-        return parse_line(scanner, line, values);
-    }
+static enum line_verdict next_parsed(struct scanner *scanner, struct text *line,
+                                     struct value *values) {
+    *line = take_line(scanner, rawmemchr(scanner->at, '\n'));
+    return parse_line(scanner, line, values);
+}
+
+/* For a line that a fast path has found sound. */
+static enum line_verdict accept_line(const struct scanner *scanner, struct text *line) {
+    const size_t length = line->length - (text_end(*line)[-1] == '\r');
+    if (length > scanner->max_bytes)
+        return LINE_BAD;
+    line->length = length;
+    return LINE_EVENT;
+}
+
+static enum line_verdict next_surveyed(struct scanner *scanner, struct text *line,
+                                       struct value *values) {
     const struct survey_line found = *scanner->findings.lines++;
     *line = take_line(scanner, scanner->chunk + found.newline);
     if (found.object_length == 0)
@@ -127,11 +155,37 @@ enum line_verdict scanner_next(struct scanner *scanner, struct text *line, struc
     const struct text object = {scanner->chunk + found.object_start, found.object_length};
     values[WHOLE_EVENT] = value_of_span(VALUE_OBJECT, object);
     take_hits(scanner, found.newline, values);
-    const size_t length = line->length - (text_end(*line)[-1] == '\r');
-    if (length > scanner->max_bytes)
-        return LINE_BAD;
-    line->length = length;
-    return LINE_EVENT;
+    return accept_line(scanner, line);
+}
+
+static enum line_verdict next_by_shape(struct scanner *scanner, struct text *line,
+                                       struct value *values) {
+    const char *start = scanner->at;
+    const struct shape_match match = shapes_match(scanner->shapes, start, values);
+    if (match.next_line) {
+        wager_hit(&scanner->wager, (size_t)(match.next_line - start), match.comparisons);
+        *line = take_line(scanner, match.next_line - 1);
+        return accept_line(scanner, line);
+    }
+    clear_values(scanner, values);
+    const enum line_verdict verdict = next_parsed(scanner, line, values);
+    if (verdict == LINE_EVENT)
+        shapes_learn(scanner->shapes, text_between(start, scanner->at));
+    wager_miss(&scanner->wager, (size_t)(scanner->at - start), match.comparisons);
+    return verdict;
+}
+
+enum line_verdict scanner_next(struct scanner *scanner, struct text *line, struct value *values) {
+    if (scanner->at == scanner->end)
+        return NO_MORE_LINES;
+    clear_values(scanner, values);
+    if (scanner->at >= scanner->chunk_end) {
+        if (scanner->shapes && (wager_is_on(&scanner->wager) || !scanner->survey))
+            return next_by_shape(scanner, line, values);
+        if (!scanner->survey || !survey_more(scanner))
+            return next_parsed(scanner, line, values);
+    }
+    return next_surveyed(scanner, line, values);
 }
 
 /* Files that are not newline JSON at all deserve better than a column number. */

@@ -2,9 +2,8 @@
 
 #include <assert.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
-#include "libcommon/base/alloc.h"
+#include "libcommon/event/pages.h"
 
 #ifdef VECTOR_NAME
 
@@ -17,12 +16,7 @@ const char *survey_instructions(void) {
 struct survey *survey_new(const struct fields *fields, uint32_t max_depth) {
     if (!survey_instructions())
         return NULL;
-    /* Megabytes of aligned zeros, of which usual chunks touch a few pages. */
-    struct survey *survey =
-        mmap(NULL, sizeof *survey, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (survey == MAP_FAILED)
-        out_of_memory();
-    madvise(survey, sizeof *survey, MADV_NOHUGEPAGE);
+    struct survey *survey = pages_new(sizeof *survey); /* Usual chunks touch little of it. */
     survey->fields = fields;
     survey->max_depth = max_depth;
     for (size_t depth = 0; depth < COUNT_OF(survey->stack); depth++)
@@ -32,7 +26,7 @@ struct survey *survey_new(const struct fields *fields, uint32_t max_depth) {
 
 void survey_free(struct survey *survey) {
     if (survey)
-        munmap(survey, sizeof *survey);
+        pages_free(survey, sizeof *survey);
 }
 
 struct findings survey_chunk(struct survey *survey, struct text chunk) {

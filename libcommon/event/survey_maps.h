@@ -75,10 +75,10 @@ VECTOR_INLINE uint64_t map_window(const union map *map, size_t at) {
 
 /* The first set bit from `at` on. There must be one. */
 VECTOR_INLINE size_t map_next(const union map *map, size_t at) {
-    uint64_t window;
-    while (__builtin_expect(!(window = map_window(map, at)), 0))
+    uint64_t ahead;
+    while (__builtin_expect(!(ahead = map_window(map, at)), 0))
         at += MAP_WINDOW;
-    return at + lowest_bit(window);
+    return at + lowest_bit(ahead);
 }
 
 /* Most maps are sparse, so a loop over one goes by groups of 64 words and visits only those that

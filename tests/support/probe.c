@@ -9,15 +9,23 @@
 
 #include "tests/support/expect.h"
 
-const struct build portable_build = {"none", "tools/scan-probe", NULL};
+const struct build portable_build = {"none", "both", "tools/scan-probe", NULL};
 
 const struct build *vector_builds(void) {
 #if defined(__x86_64__)
-    static const struct build builds[] = {
-        {"avx2", "tools/scan-probe", NULL}, {"neon", "arm64/scan-probe", "qemu-aarch64"}, {0}};
-    return __builtin_cpu_supports("avx2") ? builds : builds + 1;
+    enum { AVX2_BUILDS = 3 };
+    static const struct build builds[] = {{"avx2", "survey", "tools/scan-probe", NULL},
+                                          {"avx2", "shapes", "tools/scan-probe", NULL},
+                                          {"avx2", "both", "tools/scan-probe", NULL},
+                                          {"neon", "survey", "arm64/scan-probe", "qemu-aarch64"},
+                                          {"neon", "shapes", "arm64/scan-probe", "qemu-aarch64"},
+                                          {0}};
+    return __builtin_cpu_supports("avx2") ? builds : builds + AVX2_BUILDS;
 #elif defined(__aarch64__)
-    static const struct build builds[] = {{"neon", "tools/scan-probe", NULL}, {0}};
+    static const struct build builds[] = {{"neon", "survey", "tools/scan-probe", NULL},
+                                          {"neon", "shapes", "tools/scan-probe", NULL},
+                                          {"neon", "both", "tools/scan-probe", NULL},
+                                          {0}};
     return builds;
 #else
     static const struct build builds[] = {{0}};
@@ -35,6 +43,7 @@ static char **command_for(const struct build *build, struct trial *trial) {
     *word++ = arena_printf(arena, "%s/%s", directory ? directory : "build", build->path).data;
     if (access(word[-1], X_OK) != 0)
         FAIL("%s is missing; make test builds it", word[-1]);
+    *word++ = build->fast_paths;
     *word++ = arena_printf(arena, "%" PRId64, trial->limits.max_bytes).data;
     *word++ = arena_printf(arena, "%" PRId64, trial->limits.max_depth).data;
     *word++ = arena_printf(arena, "%" PRIu64, seeded_random().state + trial->lines.length).data;

@@ -6,6 +6,7 @@
 
 struct build {
     const char *instructions; /* What the probe must say that it used. */
+    const char *fast_paths;
     const char *path;
     const char *emulator; /* Or NULL. */
 };

@@ -88,7 +88,7 @@ static void compare_with_portable(struct trial *trial, const struct build *build
             show_text("line", line);
             show_text("portable", portable);
             show_text(build->instructions, report);
-            FAIL("the builds disagree");
+            FAIL("the builds disagree, with fast paths \"%s\"", build->fast_paths);
         }
     }
     assert_int_equal(reports.length, 0);

@@ -1,12 +1,12 @@
 /* Scans standard input and prints what the scanner made of it, so that a test can compare builds.
  *
- *     scan-probe MAX_BYTES MAX_DEPTH SEED [PARENT:NAME]... <FILE
+ *     scan-probe survey|shapes|both MAX_BYTES MAX_DEPTH SEED [PARENT:NAME]... <FILE
  *
- * Fields are numbered from 1 in the order given, and PARENT 0 is the event. The first line out
- * names the vector instructions in use, or is "none". Then each line in gives a line of numbers:
- * VERDICT START LENGTH and, for each field that an event has, FIELD KIND START LENGTH. Places
- * count from the start of the input. The seed decides how the input is cut into batches, and what
- * garbage follows each. */
+ * The first argument says which fast paths may be used. Fields are numbered from 1 in the order
+ * given, and PARENT 0 is the event. The first line out names the vector instructions in use, or is
+ * "none". Then each line in gives a line of numbers: VERDICT START LENGTH and, for each field that
+ * an event has, FIELD KIND START LENGTH. Places count from the start of the input. The seed decides
+ * how the input is cut into batches, and what garbage follows each. */
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,11 +15,11 @@
 
 #include "libcommon/base/alloc.h"
 #include "libcommon/base/random.h"
-#include "libcommon/event/scanner.h"
+#include "libcommon/event/paths.h"
 #include "libcommon/event/survey.h"
 #include "libcommon/json/decimal.h"
 
-enum { FIRST_FIELD_ARGUMENT = 4 };
+enum { FIRST_FIELD_ARGUMENT = 5 };
 
 struct probe {
     struct fields *fields;
@@ -138,13 +138,19 @@ static void scan_input(struct probe *probe) {
 
 int main(int argc, char **argv) {
     if (argc < FIRST_FIELD_ARGUMENT)
-        errx(2, "usage: scan-probe MAX_BYTES MAX_DEPTH SEED [PARENT:NAME]... <FILE");
-    const struct event_limits limits = {strtoll(argv[1], NULL, 10), strtoll(argv[2], NULL, 10)};
+        errx(
+            2,
+            "usage: scan-probe survey|shapes|both MAX_BYTES MAX_DEPTH SEED [PARENT:NAME]... <FILE");
+    const struct event_limits limits = {strtoll(argv[2], NULL, 10), strtoll(argv[3], NULL, 10)};
     struct arena arena = {0};
     struct probe probe = {.fields = parse_fields(&arena, argv + FIRST_FIELD_ARGUMENT),
-                          .random = {strtoull(argv[3], NULL, 10)}};
+                          .random = {strtoull(argv[4], NULL, 10)}};
     probe.values = arena_alloc(&arena, probe.fields->count * sizeof *probe.values);
     probe.scanner = scanner_new(probe.fields, limits);
+    if (strcmp(argv[1], "survey") == 0)
+        scanner_drop_shapes(probe.scanner);
+    if (strcmp(argv[1], "shapes") == 0)
+        scanner_drop_survey(probe.scanner);
     puts(survey_instructions() ? survey_instructions() : "none");
     scan_input(&probe);
     scanner_free(probe.scanner);

@@ -1,8 +1,8 @@
-/* The scanner against jansson, with each hard case laid across the edges of lanes and strides. */
+/* The scanner against jansson, with each hard case laid across the edges of each kind of vector. */
 #include "tests/support/expect.h"
 #include "tests/support/trial.h"
 
-enum { WIDEST_STRIDE = 256, FIRST_PLACE = 16 };
+enum { WIDEST_STRIDE = 256, WIDEST_WINDOW = 32, FIRST_PLACE = 16 };
 
 /* Two lanes meet at the first; NEON strides at the second; those of AVX2 as well at the third. */
 static const size_t edges[] = {64, 128, 256};
@@ -21,6 +21,16 @@ static const char *const bad_utf8[] = {
     /* Surrogates, and beyond Unicode. */
     "\xED\xA0\x80", "\xED\xBF\xBF", "\xF4\x90\x80\x80", "\xF5\x80\x80\x80", "\xF8\x88\x80\x80",
     "\xFF"};
+
+static const char *const good_escapes[] = {"\\u09af",   "\\uAFd8",        "\\ud7ff",
+                                           "\\uE000",   "\\ud800\\udc00", "\\uDBFF\\uDFFF",
+                                           "\\\\ud800", "\\u0041\\n\\\""};
+
+static const char *const bad_escapes[] = {
+    "\\u", "\\u004", "\\ug041", "\\u0G41", "\\u00:1", "\\u004/", "\\u\\u0041", "\\U0041",
+    /* Half a pair. */
+    "\\ud800", "\\uDBFFx", "\\udc00", "\\uDFFF\\ud800", "\\ud800\\ud800\\udc00", "\\ud800 \\udc00",
+    "\\ud800\\n", "\\ud800é", "\\\\ud800\\udc00"};
 
 static const char *const good_values[] = {"0",
                                           "-0",
@@ -147,23 +157,52 @@ static void add_value_at(struct trial *trial, const char *value, size_t place) {
     trial_add(trial, "%*s\"}\n", (int)(-unfilled % WIDEST_STRIDE), "");
 }
 
-static struct tally try_across_edges(const char *const *values, size_t count) {
+/* Shapes look at a bad value only in a layout that a good one has taught them. */
+static const char *const teaching_values[] = {"1", "\"\"", "[1,1]", "[\"\"]", "{\"b\":1}"};
+
+static struct trial *taught_trial(void) {
     struct trial *trial = trial_with_fields();
+    for (size_t i = 0; i < COUNT_OF(teaching_values); i++)
+        add_value_at(trial, teaching_values[i], FIRST_PLACE);
+    return trial;
+}
+
+static struct tally finish_taught_trial(struct trial *trial) {
+    struct tally tally = trial_finish(trial);
+    tally.events -= COUNT_OF(teaching_values);
+    return tally;
+}
+
+static struct tally try_across_edges(const char *const *values, size_t count) {
+    struct trial *trial = taught_trial();
     for (size_t i = 0; i < count; i++)
         for (size_t edge = 0; edge < COUNT_OF(edges); edge++)
             for (size_t back = 0; back <= strlen(values[i]) + 1; back++)
                 add_value_at(trial, values[i], edges[edge] - back);
-    return trial_finish(trial);
+    return finish_taught_trial(trial);
+}
+
+/* Windows count from the start of a string, or from the first thing in it that is not plain. */
+static void add_across_windows(struct trial *trial, const char *content) {
+    static const char *const openings[] = {"", "é", "\\u00e9"};
+    for (size_t i = 0; i < COUNT_OF(openings); i++) {
+        for (int gap = 0; gap <= WIDEST_WINDOW; gap++) {
+            const struct text string =
+                arena_printf(&trial->arena, "\"%s%*s%s\"", openings[i], gap, "", content);
+            add_value_at(trial, string.data, FIRST_PLACE);
+        }
+    }
 }
 
 static struct tally try_in_strings_everywhere(const char *const *contents, size_t count) {
-    struct trial *trial = trial_with_fields();
+    struct trial *trial = taught_trial();
     for (size_t i = 0; i < count; i++) {
         const char *string = arena_printf(&trial->arena, "\"%s\"", contents[i]).data;
         for (size_t place = FIRST_PLACE; place < FIRST_PLACE + WIDEST_STRIDE; place++)
             add_value_at(trial, string, place);
+        add_across_windows(trial, contents[i]);
     }
-    return trial_finish(trial);
+    return finish_taught_trial(trial);
 }
 
 TEST(test_good_values_across_edges) {
@@ -180,6 +219,14 @@ TEST(test_good_utf8_at_every_offset) {
 
 TEST(test_bad_utf8_at_every_offset) {
     assert_int_equal(try_in_strings_everywhere(bad_utf8, COUNT_OF(bad_utf8)).events, 0);
+}
+
+TEST(test_good_escapes_at_every_offset) {
+    assert_int_equal(try_in_strings_everywhere(good_escapes, COUNT_OF(good_escapes)).bad, 0);
+}
+
+TEST(test_bad_escapes_at_every_offset) {
+    assert_int_equal(try_in_strings_everywhere(bad_escapes, COUNT_OF(bad_escapes)).events, 0);
 }
 
 struct run {
@@ -248,6 +295,8 @@ int main(void) {
         cmocka_unit_test(test_bad_values_across_edges),
         cmocka_unit_test(test_good_utf8_at_every_offset),
         cmocka_unit_test(test_bad_utf8_at_every_offset),
+        cmocka_unit_test(test_good_escapes_at_every_offset),
+        cmocka_unit_test(test_bad_escapes_at_every_offset),
         cmocka_unit_test(test_long_runs),
         cmocka_unit_test(test_unfinished_lines_across_edges),
     };

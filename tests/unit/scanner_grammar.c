@@ -52,10 +52,8 @@ TEST(test_every_short_string) {
     assert_true(try_every_sequence(strings).events > 100);
 }
 
-/* The sound line comes first and keeps coming back, in case a scanner learns from it. */
-TEST(test_every_byte_at_every_place_of_a_line) {
-    const struct text sound =
-        TEXT("{\"a\":{\"a\":-10.5e1},\"b\":[true, 20],\"c\":\"x\\n\\u00e9\"}\n");
+/* The sound line comes first and keeps coming back, so that its shape is known. */
+static struct tally try_every_byte_at_every_place(struct text sound) {
     struct trial *trial = trial_with_fields();
     for (size_t place = 0; place < sound.length - 1; place++) {
         for (int byte = 0; byte <= UINT8_MAX; byte++) {
@@ -65,19 +63,30 @@ TEST(test_every_byte_at_every_place_of_a_line) {
             trial->lines.data[trial->lines.length - sound.length + place] = (char)byte;
         }
     }
-    const struct tally tally = trial_finish(trial);
+    return trial_finish(trial);
+}
+
+TEST(test_every_byte_at_every_place_of_a_line) {
+    const struct tally tally = try_every_byte_at_every_place(
+        TEXT("{\"a\":{\"a\":-10.5e1},\"b\":[true, 20],\"c\":\"x\\n\\u00e9\"}\n"));
     assert_true(tally.events > 1000 && tally.bad > 10000);
+}
+
+TEST(test_every_byte_at_every_place_of_a_surrogate_pair) {
+    const struct tally tally = try_every_byte_at_every_place(TEXT("{\"a\":\"\\ud83d\\uDE00\"}\n"));
+    assert_true(tally.events > 100 && tally.bad > 1000);
 }
 
 TEST(test_every_start_of_a_character) {
     struct trial *trial = trial_with_fields();
+    trial_add(trial, "{\"a\":\"\"}\n"); /* For its shape. */
     for (int lead = 0xC0; lead <= 0xFF; lead++) {
         const int more = (lead >= 0xE0) + (lead >= 0xF0);
         for (int second = 0x7F; second <= 0xC0; second++)
             trial_add(trial, "{\"a\":\"%c%c%.*s\"}\n", lead, second, more, "\x80\x80");
     }
     const size_t of_two = 0x800 - 0x80, of_three = (0x10000 - 0x800 - 0x800) >> 6;
-    assert_int_equal(trial_finish(trial).events, of_two + of_three + (0x100000 >> 12));
+    assert_int_equal(trial_finish(trial).events, 1 + of_two + of_three + (0x100000 >> 12));
 }
 
 int main(void) {
@@ -87,6 +96,7 @@ int main(void) {
         cmocka_unit_test(test_every_short_number),
         cmocka_unit_test(test_every_short_string),
         cmocka_unit_test(test_every_byte_at_every_place_of_a_line),
+        cmocka_unit_test(test_every_byte_at_every_place_of_a_surrogate_pair),
         cmocka_unit_test(test_every_start_of_a_character),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

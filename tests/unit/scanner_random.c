@@ -85,6 +85,37 @@ TEST(test_recurring_layouts_with_damaged_copies) {
     assert_true(tally.events > LINES && tally.bad > LINES / 8);
 }
 
+static size_t next_quote(struct text line, size_t from) {
+    const char *quote = memchr(line.data + from, '"', line.length - from);
+    return quote ? (size_t)(quote - line.data) : line.length;
+}
+
+/* The start of one event and the end of another are each of a known shape, but together they are
+ * an event only if the same brackets are open at the join. */
+TEST(test_halves_of_known_lines_joined) {
+    static const char *const events[] = {
+        "{\"q\":1,\"x\":1,\"y\":1,\"b\":1}",
+        "{\"q\":{\"q\":1,\"x\":1,\"y\":1,\"b\":2}}",
+        "{\"a\":{\"q\":1,\"x\":1,\"y\":1,\"b\":3},\"b\":4}",
+        "{\"b\":{\"q\":1,\"x\":1,\"y\":1,\"b\":5},\"a\":{\"a\":6}}",
+        "{\"q\":[{\"q\":1,\"x\":1,\"y\":1,\"b\":7}]}",
+        "{\"q\":{\"q\":{\"q\":1,\"x\":1,\"y\":1,\"b\":8}}}",
+        "{\"q\":[[\"\",\"\",\"\",\"\"]],\"b\":9}",
+        "{\"q\":{\"q\":[\"\",\"\",\"\",\"\"]},\"b\":10}"};
+    struct trial *trial = trial_with_made_keys();
+    struct random random = seeded_random();
+    for (uint32_t i = 0; i < LINES; i++) {
+        const struct text first = text_of(PICK(&random, events));
+        const struct text second = text_of(PICK(&random, events));
+        const size_t end = next_quote(first, random_below(&random, (uint32_t)first.length));
+        const size_t start = next_quote(second, random_below(&random, (uint32_t)second.length));
+        trial_add(trial, "%s\n%s\n", first.data, second.data);
+        trial_add(trial, "%.*s%s\n", (int)end, first.data, second.data + start);
+    }
+    const struct tally tally = trial_finish(trial);
+    assert_true(tally.events > 2 * LINES + LINES / 20 && tally.bad > LINES / 2);
+}
+
 TEST(test_token_soup_between_events) {
     static const char *const tokens[] = {"{",  "}", "[",     "]",       "}}",   "]]",
                                          "[[", ":", ",",     "\"",      "\\",   " ",
@@ -109,6 +140,7 @@ int main(void) {
         cmocka_unit_test(test_lines_are_checked_when_no_field_is_wanted),
         cmocka_unit_test(test_tight_limits),
         cmocka_unit_test(test_recurring_layouts_with_damaged_copies),
+        cmocka_unit_test(test_halves_of_known_lines_joined),
         cmocka_unit_test(test_token_soup_between_events),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,148 @@
+/* Shapes that matched nothing, or were never tried, would give the right answers, slowly, and fail
+ * no other test. */
+#include <stdlib.h>
+
+#include "libcommon/event/shapes.h"
+#include "libcommon/event/wager.h"
+#include "tests/support/expect.h"
+#include "tests/support/maker.h"
+
+struct fixture {
+    struct arena arena;
+    struct fields *fields;
+    struct shapes *shapes;
+    struct buffer line;
+};
+
+static int set_up(void **state) {
+    struct fixture *fixture = *state = xcalloc(1, sizeof *fixture);
+    fixture->fields = fields_new(&fixture->arena);
+    fields_add(fixture->fields, WHOLE_EVENT, TEXT("wanted"));
+    fixture->shapes = shapes_new(fixture->fields);
+    return 0;
+}
+
+static int tear_down(void **state) {
+    struct fixture *fixture = *state;
+    shapes_free(fixture->shapes);
+    buffer_free(&fixture->line);
+    arena_free(&fixture->arena);
+    free(fixture);
+    return 0;
+}
+
+static struct fixture *fixture_or_skip(void **state) {
+    struct fixture *fixture = *state;
+    if (!fixture->shapes)
+        skip();
+    return fixture;
+}
+
+/* Ends and pads what is in `line`, and leaves that empty for the next. */
+static struct text take_line(struct fixture *fixture) {
+    buffer_append_byte(&fixture->line, '\n');
+    memset(buffer_reserve(&fixture->line, SHAPES_OVERRUN), '"', SHAPES_OVERRUN);
+    const struct text line = buffer_text(&fixture->line);
+    fixture->line.length = 0;
+    return line;
+}
+
+static void learn(struct fixture *fixture, const char *ending) {
+    buffer_append_text(&fixture->line, text_of(ending));
+    shapes_learn(fixture->shapes, take_line(fixture));
+}
+
+static bool knows(struct fixture *fixture, const char *ending) {
+    buffer_append_text(&fixture->line, text_of(ending));
+    const struct text line = take_line(fixture);
+    struct value values[2] = {0};
+    return shapes_match(fixture->shapes, line.data, values).next_line == text_end(line);
+}
+
+/* A lesson is cut short when the steps run out, so it may take a second. */
+TEST(test_a_layout_is_known_with_other_values) {
+    struct fixture *fixture = fixture_or_skip(state);
+    struct maker maker = maker_new(&fixture->line);
+    for (uint32_t i = 0; i < 2000; i++) {
+        const struct random layout = maker.layout;
+        maker.odd = i % 4 == 0;
+        for (int lesson = 0; lesson < 2; lesson++) {
+            make_object(&maker);
+            learn(fixture, i % 5 ? "" : "\r");
+            maker.layout = layout;
+        }
+        make_object(&maker);
+        if (!knows(fixture, i % 5 ? "" : "\r"))
+            FAIL("layout %u was not learnt", i);
+    }
+}
+
+TEST(test_optional_keys_need_not_be_seen_in_every_combination) {
+    struct fixture *fixture = fixture_or_skip(state);
+    learn(fixture, "{\"a\":1,\"b\":1,\"c\":1,\"d\":1,\"e\":1}");
+    learn(fixture, "{\"b\":1,\"c\":1,\"d\":1}");
+    assert_true(knows(fixture, "{\"a\":1,\"b\":1,\"c\":1,\"d\":1}"));
+    assert_true(knows(fixture, "{\"b\":1,\"c\":1,\"d\":1,\"e\":1}"));
+    assert_false(knows(fixture, "{\"a\":1,\"e\":1}"));
+}
+
+TEST(test_arrays_need_not_be_seen_at_every_length) {
+    struct fixture *fixture = fixture_or_skip(state);
+    learn(fixture, "{\"wanted\":[1,2,3,4]}");
+    assert_true(knows(fixture, "{\"wanted\":[1,2,3,4,5,6,7,8,9]}"));
+}
+
+TEST(test_a_key_may_have_values_of_several_kinds) {
+    static const char *const events[] = {"{\"a\":null}", "{\"a\":\"\"}", "{\"a\":[]}",
+                                         "{\"a\": 1}"};
+    struct fixture *fixture = fixture_or_skip(state);
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        learn(fixture, events[i]);
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        assert_true(knows(fixture, events[i]));
+}
+
+/* Returns the share of 100 MB of lines on which shapes are tried. */
+static double share_tried(struct wager *wager, size_t comparisons, size_t lines_to_a_miss) {
+    enum { LINES = 200000, LENGTH = 500 };
+    size_t tried = 0;
+    for (size_t i = 1; i <= LINES; i++) {
+        if (!wager_is_on(wager))
+            wager_sit_out(wager, LENGTH);
+        else if (++tried % lines_to_a_miss == 0)
+            wager_miss(wager, LENGTH, comparisons);
+        else
+            wager_hit(wager, LENGTH, comparisons);
+    }
+    return (double)tried / LINES;
+}
+
+TEST(test_a_few_misses_do_not_stop_shapes) {
+    assert_true(share_tried(&(struct wager){0}, 20, 100) == 1);
+}
+
+TEST(test_shapes_stop_when_they_miss_or_search_too_much) {
+    assert_true(share_tried(&(struct wager){0}, 20, 2) < 0.01);
+    assert_true(share_tried(&(struct wager){0}, 100, SIZE_MAX) < 0.02);
+}
+
+TEST(test_shapes_come_back_when_the_input_changes) {
+    struct wager wager = {0};
+    share_tried(&wager, 20, 1);
+    assert_true(share_tried(&wager, 20, SIZE_MAX) > 0.6);
+}
+
+#define WITH_FIXTURE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        WITH_FIXTURE(test_a_layout_is_known_with_other_values),
+        WITH_FIXTURE(test_optional_keys_need_not_be_seen_in_every_combination),
+        WITH_FIXTURE(test_arrays_need_not_be_seen_at_every_length),
+        WITH_FIXTURE(test_a_key_may_have_values_of_several_kinds),
+        cmocka_unit_test(test_a_few_misses_do_not_stop_shapes),
+        cmocka_unit_test(test_shapes_stop_when_they_miss_or_search_too_much),
+        cmocka_unit_test(test_shapes_come_back_when_the_input_changes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
