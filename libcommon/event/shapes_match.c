@@ -6,7 +6,8 @@
 #ifdef VECTOR_NAME
 
 VECTOR_INLINE bool text_fits(const struct step *step, const char *at) {
-    return first_match(window_at(at) != window_at(step->text)) >= step->length;
+    const uint64_t alike = match_bits(window_at(at) == window_at(step->text));
+    return (alike | UINT64_MAX << step->length) == UINT64_MAX;
 }
 
 /* A duplicate key may have to undo fields below it, which is left to the parser. */

@@ -15,17 +15,18 @@ VECTOR_INLINE window not_plain(window bytes) {
 }
 
 VECTOR_INLINE const char *skip_plain(const char *at) {
-    window stops;
-    while (!match_bits(stops = not_plain(window_at(at))))
+    size_t passed;
+    while (__builtin_expect((passed = first_match(not_plain(window_at(at)))) == WINDOW, 0))
         at += WINDOW;
-    return at + first_match(stops);
+    return at + passed;
 }
 
 VECTOR_INLINE const char *skip_digits(const char *at) {
-    window stops;
-    while (__builtin_expect(!match_bits(stops = in_range(window_at(at), '9' + 1, '0' - 1)), 0))
+    size_t passed;
+    while (__builtin_expect(
+        (passed = first_match(in_range(window_at(at), '9' + 1, '0' - 1))) == WINDOW, 0))
         at += WINDOW;
-    return at + first_match(stops);
+    return at + passed;
 }
 
 VECTOR_INLINE const char *skip_some_digits(const char *at) {
@@ -34,9 +35,7 @@ VECTOR_INLINE const char *skip_some_digits(const char *at) {
 
 /* Takes a digit. */
 VECTOR_INLINE const char *skip_unsigned(const char *first) {
-    const char *at = skip_digits(first);
-    if (__builtin_expect((at - first) * (*first == '0') > 1, 0))
-        return NULL;
+    const char *at = *first == '0' ? first + 1 : skip_digits(first);
     if (*at == '.' && !(at = skip_some_digits(at + 1)))
         return NULL;
     if (__builtin_expect((*at | 0x20) == 'e', 0))
