@@ -81,6 +81,13 @@ VECTOR_INLINE bits advance(bits marks, bits *carry) {
     return marks << 1 | carry_over(marks, carry);
 }
 
+/* The same for a distance of 1 to 63 bytes. */
+VECTOR_INLINE bits advance_by(bits marks, uint32_t distance, bits *carry) {
+    const bits leaving = marks >> (64 - distance), carried = lanes_up_one(leaving, *carry);
+    *carry = leaving;
+    return marks << distance | carried;
+}
+
 /* Adding a mark to a run of ones clears the run and sets the bit after it. A carry goes to the
  * next lane and no further, so the caller must distrust a run that fills a lane. */
 VECTOR_INLINE bits add_through(bits marks, bits runs, bits *carry) {

@@ -31,7 +31,7 @@ struct survey {
     union map item;      /* The first byte of each member or element. */
     union map edge;      /* Each value's first byte, and the byte after each string or atom. */
     union map structure; /* Brackets and newlines: the marks. */
-    union map unusual;   /* Escapes and atoms that take a closer look. */
+    union map unusual;   /* Atoms that take a closer look. */
 
     /* From nesting.c. Marks are known by their place in mark_at. */
     union map array_toggle;

@@ -2,17 +2,23 @@
 #include "libcommon/event/survey_maps.h"
 
 #include "libcommon/event/parser.h"
-#include "libcommon/json/string.h"
 #include "libcommon/json/walk.h"
 
 #ifdef VECTOR_NAME
+
+enum { ESCAPE_REACH = 9 }; /* From a backslash to the furthest byte on which it has a say. */
 
 struct utf8_carries {
     bits high, second, third, fourth, narrow, upper, planes_lead;
 };
 
+struct unicode_carries {
+    bits present, first, second, last_two, from_d000, high, pair;
+};
+
 struct escape_carries {
     bits present, backslash, even, odd;
+    struct unicode_carries unicode;
 };
 
 struct atom_carries {
@@ -46,12 +52,51 @@ VECTOR_INLINE bits utf8_faults(const struct planes *p, struct utf8_carries *carr
     return (expected ^ continuation) | overlong_lead | past_f4 | out_of_range;
 }
 
-/* The bytes that follow an odd number of backslashes: such a run ends on the other parity. */
+/* The bytes, other than backslashes, that follow an odd number of those: such a run ends on the
+ * other parity. */
 VECTOR_INLINE bits escaped_bytes(bits backslash, struct escape_carries *carry) {
     const uint64_t even = UINT64_C(0x5555555555555555);
     const bits starts = backslash & ~advance(backslash, &carry->backslash);
     return (after_runs(starts & even, backslash, &carry->even) & ~even) |
            (after_runs(starts & ~even, backslash, &carry->odd) & even);
+}
+
+VECTOR_INLINE bits decimal_digits(const struct planes *p) {
+    return high_half_is(p, '0') & ~(p->bit[3] & (p->bit[2] | p->bit[1]));
+}
+
+VECTOR_INLINE bits hex_letters(const struct planes *p) {
+    const bits *bit = p->bit;
+    const bits one_to_six = ~bit[3] & ((bit[2] ^ bit[1]) | (bit[1] ^ bit[0]));
+    return (high_half_is(p, 'a') | high_half_is(p, 'A')) & one_to_six;
+}
+
+/* Takes the u of each \u. The second digit tells a high surrogate, D8 to DB, from a low one. */
+VECTOR_INLINE bits unicode_faults(const struct planes *p, bits u, struct unicode_carries *carry) {
+    const bits *bit = p->bit;
+    const bits digit = decimal_digits(p), letter = hex_letters(p);
+    const bits first = advance(u, &carry->first),
+               first_two = first | advance(first, &carry->second);
+    const bits all_four = first_two | advance_by(first_two, 2, &carry->last_two);
+
+    const bits after_d = advance(first & letter & low_half_is(p, 'd'), &carry->from_d000);
+    const bits low = after_d & letter & (bit[2] | (bit[1] & bit[0]));
+    const bits high = after_d & (letter | bit[3]) & ~low;
+    const bits after_high = advance_by(high, 3, &carry->high);
+    const bits low_due = advance_by(after_high, 3, &carry->pair);
+    return (all_four & ~(digit | letter)) | (after_high & ~byte_is(p, '\\')) | (low ^ low_due);
+}
+
+VECTOR_INLINE bits escape_faults(const struct planes *p, bits escaped,
+                                 struct unicode_carries *carry) {
+    const bits u = escaped & byte_is(p, 'u');
+    const bits stands_alone = byte_is(p, '"') | byte_is(p, '/') | byte_is(p, 'b') |
+                              byte_is(p, 'f') | byte_is(p, 'n') | byte_is(p, 'r') | byte_is(p, 't');
+    bits faults = escaped & ~(stands_alone | u);
+    if (any(u | carry->present))
+        faults |= unicode_faults(p, u, carry);
+    carry->present = u >> (64 - ESCAPE_REACH);
+    return faults;
 }
 
 /* An unclosed quote must not carry into the next line, so its newline is made to close it. */
@@ -76,8 +121,7 @@ VECTOR_INLINE bits find_strings(bits quote, bits newline, bits *carry, bits *sus
  * sign and a point are judged here; the result marks the rest, such as `true` and `1e9`. */
 VECTOR_INLINE bits check_atoms(const struct planes *p, bits atom, bits start,
                                struct atom_carries *carry, bits *suspect) {
-    const bits *bit = p->bit;
-    const bits digit = atom & high_half_is(p, '0') & ~(bit[3] & (bit[2] | bit[1]));
+    const bits digit = atom & decimal_digits(p);
     const bits sign = start & byte_is(p, '-'), point = atom & byte_is(p, '.');
     const bits first_digit = (start & digit) | advance(sign, &carry->sign);
     *suspect |= (first_digit | advance(point, &carry->point)) & ~digit;
@@ -91,22 +135,20 @@ VECTOR_INLINE bits check_atoms(const struct planes *p, bits atom, bits start,
 VECTOR_INLINE bits survey_strings(struct survey *s, uint32_t i, const struct planes *p,
                                   struct carries *carry) {
     const bits backslash = byte_is(p, '\\'), control = ~(p->bit[7] | p->bit[6] | p->bit[5]);
-    bits quote = byte_is(p, '"'), suspect = {0}, unusual = {0};
+    bits quote = byte_is(p, '"'), suspect = {0};
     if (any(p->bit[7] | carry->utf8.high))
         suspect |= utf8_faults(p, &carry->utf8);
     carry->utf8.high = p->bit[7] >> 61;
     if (any(backslash | carry->escapes.present)) {
         const bits escaped = escaped_bytes(backslash, &carry->escapes);
-        unusual = escaped & ~(quote | byte_is(p, 'n') | byte_is(p, 't') | byte_is(p, '/'));
-        suspect |= full_lanes(backslash);
+        suspect |= escape_faults(p, escaped, &carry->escapes.unicode) | full_lanes(backslash);
         quote &= ~escaped;
     }
-    carry->escapes.present = backslash >> 63;
+    carry->escapes.present = backslash >> (64 - ESCAPE_REACH);
     const bits in_string = find_strings(quote, byte_is(p, '\n'), &carry->string, &suspect);
     s->suspect.strides[i] = suspect | (in_string & control);
     s->in_string.strides[i] = in_string;
     s->backslash.strides[i] = backslash;
-    s->unusual.strides[i] = unusual;
     return quote;
 }
 
@@ -129,7 +171,7 @@ VECTOR_INLINE void survey_grammar(struct survey *s, uint32_t i, const struct pla
     bits suspect = full_lanes(space) | ((item | after_separator) & ~value) |
                    (after_value & ~(may_follow_value | (atom & after_atom)));
 
-    s->unusual.strides[i] |= check_atoms(p, atom, atom & ~after_atom, &carry->atoms, &suspect);
+    s->unusual.strides[i] = check_atoms(p, atom, atom & ~after_atom, &carry->atoms, &suspect);
     s->suspect.strides[i] |= suspect;
     s->space.strides[i] = space;
     s->colon.strides[i] = colon;
@@ -142,17 +184,7 @@ static bool ends_atom(char c) {
     return c == ',' || c == '}' || c == ']' || json_is_space(c);
 }
 
-/* Each of these returns the place up to which it has judged the text. */
-
-VECTOR_INLINE uint32_t check_escape(struct survey *s, uint32_t letter) {
-    uint32_t code_point;
-    const size_t length =
-        string_read_escape(s->text + letter - 1, s->text + s->length, &code_point);
-    if (length == 0)
-        map_set(&s->suspect, letter);
-    return letter + (uint32_t)length;
-}
-
+/* Returns the place up to which it has judged the text. */
 VECTOR_INLINE uint32_t check_atom(struct survey *s, uint32_t at, uint32_t judged) {
     uint32_t start = at;
     while (start > judged && !map_has(&s->edge, start))
@@ -166,11 +198,9 @@ VECTOR_INLINE uint32_t check_atom(struct survey *s, uint32_t at, uint32_t judged
 
 VECTOR_INLINE void check_unusual(struct survey *s) {
     const uint32_t count = map_list(&s->unusual, s->word_count, s->places);
-    for (uint32_t i = 0, judged = 0; i < count && s->places[i] < s->length; i++) {
-        const uint32_t at = s->places[i];
-        if (at >= judged)
-            judged = map_has(&s->in_string, at) ? check_escape(s, at) : check_atom(s, at, judged);
-    }
+    for (uint32_t i = 0, judged = 0; i < count && s->places[i] < s->length; i++)
+        if (s->places[i] >= judged)
+            judged = check_atom(s, s->places[i], judged);
 }
 
 VECTOR void survey_tokens(struct survey *survey) {
