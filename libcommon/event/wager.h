@@ -10,8 +10,9 @@
 #include <stdint.h>
 
 enum {
-    COST_OF_COMPARISON = 10,
-    COST_OF_MISSED_BYTE = 8, /* It is parsed, and then learnt. */
+    GAIN_OF_LINE = 32, /* What a survey spends on a line, apart from its bytes. */
+    COST_OF_COMPARISON = 14,
+    COST_OF_MISSED_BYTE = 10, /* It is parsed, and then learnt. */
     STAKE = 128 << 10,
     MOST_WINNINGS = 4 * STAKE,
     SHORTEST_PAUSE = 64 << 10,
@@ -40,7 +41,7 @@ static inline void wager_settle(struct wager *wager, int64_t gain) {
 }
 
 static inline void wager_hit(struct wager *wager, size_t bytes, size_t comparisons) {
-    wager_settle(wager, (int64_t)bytes - COST_OF_COMPARISON * (int64_t)comparisons);
+    wager_settle(wager, GAIN_OF_LINE + (int64_t)bytes - COST_OF_COMPARISON * (int64_t)comparisons);
 }
 
 static inline void wager_miss(struct wager *wager, size_t bytes, size_t comparisons) {
