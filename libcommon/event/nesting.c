@@ -1,5 +1,4 @@
-/* The second pass of a survey: matches brackets, and checks that objects, and only they, have keys.
- */
+/* The second pass of a survey: matches brackets, and checks that only objects have keys. */
 #include "libcommon/event/survey_maps.h"
 
 #ifdef VECTOR_NAME
@@ -28,8 +27,7 @@ static const struct {
     .forbid = {['}'] = OPEN_ARRAY, [']'] = OPEN_OBJECT},
 };
 
-/* Returns the number of places, listed in `places`, where an array starts or stops being innermost.
- */
+/* Lists in `places` where an array starts or stops being innermost, and returns how many. */
 VECTOR_INLINE size_t match_brackets(struct survey *s) {
     enum { DEEPEST = 128 }; /* The depth wraps, so one closer too many counts as deeper too. */
     const uint8_t deepest = (uint8_t)(s->max_depth < DEEPEST ? s->max_depth : DEEPEST);

@@ -1,6 +1,6 @@
-/* The fastest path. Most logs repeat a few layouts, so shapes remember what stood between the
- * values of earlier events: keys, punctuation and space. A line that has the same text between its
- * values needs only those values checked, and where its wanted fields are is already known.
+/* The fast path for layouts that recur, as they do in most logs. Shapes remember what stood between
+ * the values of earlier events: keys, punctuation and space. A line that has the same text between
+ * its values needs only those values checked, and where its wanted fields are is already known.
  *
  *   shapes_steps.h   the graph in which layouts are kept
  *   shapes_learn.c   adds an event to it

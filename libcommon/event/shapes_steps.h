@@ -26,8 +26,7 @@ enum action {
 
 enum { MOST_STEPS = 4096, MOST_SUCCESSORS = 12, STEP_SLOT_BITS = 14 };
 
-/* The dead end is all zeros. Its empty text matches anywhere, so it closes each list of successors.
- */
+/* The dead end is all zeros: its empty text fits anywhere, so it closes a list of successors. */
 enum { DEAD_END, FIRST_STEP };
 
 struct step {

@@ -15,25 +15,26 @@ VECTOR_INLINE window not_plain(window bytes) {
 }
 
 VECTOR_INLINE const char *skip_plain(const char *at) {
-    size_t passed;
-    while (__builtin_expect((passed = first_match(not_plain(window_at(at)))) == WINDOW, 0))
-        at += WINDOW;
-    return at + passed;
+    for (;; at += WINDOW) {
+        const size_t passed = first_match(not_plain(window_at(at)));
+        if (__builtin_expect(passed != WINDOW, 1))
+            return at + passed;
+    }
 }
 
 VECTOR_INLINE const char *skip_digits(const char *at) {
-    size_t passed;
-    while (__builtin_expect(
-        (passed = first_match(in_range(window_at(at), '9' + 1, '0' - 1))) == WINDOW, 0))
-        at += WINDOW;
-    return at + passed;
+    for (;; at += WINDOW) {
+        const size_t passed = first_match(in_range(window_at(at), '9' + 1, '0' - 1));
+        if (__builtin_expect(passed != WINDOW, 1))
+            return at + passed;
+    }
 }
 
 VECTOR_INLINE const char *skip_some_digits(const char *at) {
     return is_digit(*at) ? skip_digits(at) : NULL;
 }
 
-/* Takes a digit. */
+/* Takes a digit. Of "01" it passes the zero, and leaves the caller to refuse what follows. */
 VECTOR_INLINE const char *skip_unsigned(const char *first) {
     const char *at = *first == '0' ? first + 1 : skip_digits(first);
     if (*at == '.' && !(at = skip_some_digits(at + 1)))
@@ -54,7 +55,7 @@ VECTOR_INLINE const char *skip_atom(const char *at) {
 }
 
 /* Passes the rest of a string's body, whatever it holds, and stops at the closing quote. The three
- * bytes before `at` must be valid, and end a character. */
+ * bytes before `at` must be readable, and known to be UTF-8 that ends there. */
 VECTOR const char *skip_body(const char *at);
 
 #endif

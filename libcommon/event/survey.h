@@ -1,5 +1,5 @@
-/* The fast path. A survey checks a chunk of whole lines in three passes, none of which branches on
- * a token:
+/* The fast path for any layout. A survey checks a chunk of whole lines in three passes, none of
+ * which branches on a token:
  *
  *   tokens.c    characters, UTF-8, strings, numbers, and what may follow what
  *   nesting.c   which bracket closes which, and from that which strings are keys

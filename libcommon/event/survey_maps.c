@@ -11,8 +11,8 @@ VECTOR uint32_t map_list(const union map *map, uint32_t word_count, uint32_t *pl
         for (uint64_t busy = map_busy_words(map, first, word_count); busy; busy &= busy - 1) {
             const uint32_t word = first + lowest_bit(busy);
             uint64_t rest = map->words[word];
-            volatile uint32_t *out =
-                places + count; /* Else gcc packs a vector, at twice the cost. */
+            /* Without volatile, gcc packs the places into a vector, at twice the cost. */
+            volatile uint32_t *out = places + count;
             count += (uint32_t)__builtin_popcountll(rest);
             do {
 #pragma GCC unroll 4
