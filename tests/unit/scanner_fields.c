@@ -26,7 +26,13 @@ TEST(test_a_field_is_added_once_under_each_parent) {
 
 /* Each line is scanned twice, since shapes know it only the second time. */
 static size_t values_found(struct trial *trial) {
-    buffer_append_text(&trial->lines, arena_copy(&trial->arena, buffer_text(&trial->lines)));
+    struct text rest = arena_copy(&trial->arena, buffer_text(&trial->lines));
+    trial->lines.length = 0;
+    while (rest.length > 0) {
+        const struct text line = text_between(rest.data, strchr(rest.data, '\n') + 1);
+        trial_add(trial, "%.*s%.*s", TEXT_FORMAT(line), TEXT_FORMAT(line));
+        rest = text_from(rest, line.length);
+    }
     return trial_finish(trial).values / 2;
 }
 
@@ -72,7 +78,7 @@ TEST(test_the_empty_name_alone) {
 }
 
 TEST(test_keys_that_differ_in_one_byte) {
-    enum { LONGEST = 80 };
+    enum { LONGEST = 100 };
     char name[LONGEST];
     memset(name, 'k', sizeof name);
     struct trial *trial = trial_new();

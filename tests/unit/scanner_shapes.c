@@ -1,5 +1,5 @@
-/* Shapes that matched nothing, or were never tried, would give the right answers, slowly, and fail
- * no other test. */
+/* What shapes know, and when they are tried. If they matched nothing, the scanner would give the
+ * right answers, slowly, and fail no other test. */
 #include <stdlib.h>
 
 #include "libcommon/event/shapes.h"
@@ -102,6 +102,44 @@ TEST(test_a_key_may_have_values_of_several_kinds) {
         assert_true(knows(fixture, events[i]));
 }
 
+/* The bits of a pattern, from the lowest, tell arrays from objects. Any beyond them are objects. */
+static void put_nested(struct buffer *out, uint32_t depth, uint32_t opened, uint32_t closed) {
+    buffer_append_text(out, TEXT("{\"k\":"));
+    for (uint32_t i = 0; i < depth; i++)
+        buffer_append_text(out, i < 32 && opened >> i & 1 ? TEXT("[") : TEXT("{\"k\":"));
+    buffer_append_text(out, TEXT("[1,1,1,1]"));
+    for (uint32_t i = depth; i-- > 0;)
+        buffer_append_byte(out, i < 32 && closed >> i & 1 ? ']' : '}');
+}
+
+/* Returns how many of the patterns are known when they are closed as they were opened. */
+static uint32_t expect_nests_kept_apart(struct fixture *fixture, uint32_t depth, uint32_t count) {
+    uint32_t known = 0;
+    for (uint32_t pattern = 0; pattern < count; pattern++) {
+        put_nested(&fixture->line, depth, pattern, pattern);
+        learn(fixture, "}");
+    }
+    for (uint32_t opened = 0; opened < count; opened++) {
+        for (uint32_t closed = 0; closed < count; closed++) {
+            put_nested(&fixture->line, depth, opened, closed);
+            const bool matched = knows(fixture, "}");
+            assert_true(!matched || opened == closed);
+            known += matched;
+        }
+    }
+    return known;
+}
+
+/* Enough of them that some steps have the same hash. */
+TEST(test_the_same_text_in_other_brackets_is_another_step) {
+    assert_true(expect_nests_kept_apart(fixture_or_skip(state), 9, 400) > 0);
+}
+
+TEST(test_nesting_too_deep_to_record_is_not_learnt) {
+    assert_int_equal(expect_nests_kept_apart(fixture_or_skip(state), 61, 2), 2);
+    assert_int_equal(expect_nests_kept_apart(fixture_or_skip(state), 70, 2), 0);
+}
+
 /* Returns the share of 100 MB of lines on which shapes are tried. */
 static double share_tried(struct wager *wager, size_t comparisons, size_t lines_to_a_miss) {
     enum { LINES = 200000, LENGTH = 500 };
@@ -140,6 +178,8 @@ int main(void) {
         WITH_FIXTURE(test_optional_keys_need_not_be_seen_in_every_combination),
         WITH_FIXTURE(test_arrays_need_not_be_seen_at_every_length),
         WITH_FIXTURE(test_a_key_may_have_values_of_several_kinds),
+        WITH_FIXTURE(test_the_same_text_in_other_brackets_is_another_step),
+        WITH_FIXTURE(test_nesting_too_deep_to_record_is_not_learnt),
         cmocka_unit_test(test_a_few_misses_do_not_stop_shapes),
         cmocka_unit_test(test_shapes_stop_when_they_miss_or_search_too_much),
         cmocka_unit_test(test_shapes_come_back_when_the_input_changes),
