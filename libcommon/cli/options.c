@@ -181,6 +181,14 @@ void options_help_entry(struct buffer *out, struct text term, const char *descri
     buffer_append_byte(out, '\n');
 }
 
+void options_help_heading(struct buffer *out, const char *name, const char *arguments,
+                          const char *description) {
+    struct buffer term = {0};
+    buffer_printf(&term, "  %s%s%s", name, arguments ? " " : "", arguments ? arguments : "");
+    options_help_entry(out, buffer_text(&term), description);
+    buffer_free(&term);
+}
+
 void options_help(struct buffer *out, const struct option_spec *specs) {
     struct arena arena = {0};
     for (const struct option_spec *spec = specs; spec && spec->name; spec++) {

@@ -63,6 +63,9 @@ int options_read_all(struct command_line *line, const struct option_group *group
 
 /* Appends one entry of --help: a term, and its description in a column of its own. */
 void options_help_entry(struct buffer *out, struct text term, const char *description);
+/* The entry for a command, with its arguments unless those are NULL. */
+void options_help_heading(struct buffer *out, const char *name, const char *arguments,
+                          const char *description);
 void options_help(struct buffer *out, const struct option_spec *specs); /* Accepts NULL. */
 
 #endif

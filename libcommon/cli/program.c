@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "libcommon/cli/report.h"
+#include "libcommon/event/scanner.h"
 
 #define PROGRAM(member) offsetof(struct program_options, member)
 #define SIZING(member) offsetof(struct sizing_options, member)
@@ -22,6 +23,15 @@ const struct option_spec program_option_specs[] = {
     {0},
 };
 
+/* Nesting is followed by recursion, hence the bound on it. */
+const struct option_spec event_limit_specs[] = {
+    {"max-event", OPT_SIZE, offsetof(struct event_limits, max_bytes), "SIZE", "16M",
+     "reject an event longer than this", .least = 1, .most = 1 << 30},
+    {"max-depth", OPT_COUNT, offsetof(struct event_limits, max_depth), "N", "1024",
+     "reject an event nested deeper than this", .least = 1, .most = 10000},
+    {0},
+};
+
 const struct option_spec sizing_option_specs[] = {
     {"workers", OPT_RANGE, SIZING(workers), "N|MIN:MAX", .help = "workers of this stage",
      .least = 1},
@@ -31,20 +41,29 @@ const struct option_spec sizing_option_specs[] = {
     {0},
 };
 
-void program_answer_questions(const struct program_options *options, const char *name,
-                              void (*write_help)(struct buffer *out)) {
-    struct buffer answer = {0};
-    if (options->help)
-        write_help(&answer);
-    else if (options->version)
-        buffer_printf(&answer, "%s %s\n", name, MANTIS_VERSION);
-    else
-        return;
-    const bool written = fwrite(answer.data, answer.length, 1, stdout) == 1 && fflush(stdout) == 0;
+int program_print(struct buffer *text) {
+    const bool written = fwrite(text->data, text->length, 1, stdout) == 1 && fflush(stdout) == 0;
     if (!written)
         report("standard output: %s", strerror(errno));
-    buffer_free(&answer);
-    exit(written ? STATUS_DONE : STATUS_FAILED);
+    buffer_free(text);
+    return written ? STATUS_DONE : STATUS_FAILED;
+}
+
+int program_print_version(const char *name) {
+    struct buffer version = {0};
+    buffer_printf(&version, "%s %s\n", name, MANTIS_VERSION);
+    return program_print(&version);
+}
+
+void program_answer_questions(const struct program_options *options, const char *name,
+                              void (*write_help)(struct buffer *out)) {
+    if (options->help) {
+        struct buffer help = {0};
+        write_help(&help);
+        exit(program_print(&help));
+    }
+    if (options->version)
+        exit(program_print_version(name));
 }
 
 int program_misused(const struct error *err) {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -97,6 +98,16 @@ int file_open_to_append(const char *path, struct strings inputs, struct error *e
         return fd;
     close(fd);
     return -1;
+}
+
+int file_read_start(const char *path, size_t most, struct buffer *out, struct error *err) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return error_set_errno(err, "%s", path);
+    out->length += fread(buffer_reserve(out, most), 1, most, file);
+    const int status = ferror(file) ? error_set_errno(err, "%s", path) : 0;
+    fclose(file);
+    return status;
 }
 
 void pipe_enlarge(int fd) {

@@ -26,6 +26,9 @@ int files_check_standard(struct error *err);
 int file_open_input(const char *path, struct error *err);
 int file_open_to_append(const char *path, struct strings inputs, struct error *err);
 
+/* Appends a file's bytes, but no more than `most` of them. */
+int file_read_start(const char *path, size_t most, struct buffer *out, struct error *err);
+
 /* A busy pipe is far cheaper when large. The kernel may refuse, and that does no harm. */
 void pipe_enlarge(int fd);
 
