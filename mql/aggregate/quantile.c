@@ -1,0 +1,175 @@
+/* Percentiles: the values themselves while they are few, and then a sketch of them. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/json/number.h"
+#include "mql/aggregate/aggregate.h"
+#include "mql/aggregate/saving.h"
+#include "mql/aggregate/sketch.h"
+
+enum { MOST_EXACT = 1024 };
+
+/* A number as the nearest double, and what that leaves of a large integer. */
+struct exact {
+    double near, rest;
+};
+
+struct quantiles {
+    int64_t count;
+    union {
+        struct {
+            struct exact *values; /* In the order that they were added. */
+            size_t capacity;
+        };
+        struct sketch sketch;
+    };
+};
+
+static bool is_sketch(const struct quantiles *state) {
+    return state->count > MOST_EXACT;
+}
+
+static struct exact exact_of(struct value number) {
+    const double near = number_real(number);
+    const bool rounded = number.kind != VALUE_DOUBLE && fabs(near) >= 0x1p53;
+    return (struct exact){near, rounded ? (double)(number_exact(number) - near) : 0};
+}
+
+static void add_to_sketch(struct sketch *sketch, const struct quantiles *from, int64_t times) {
+    if (is_sketch(from))
+        sketch_merge(sketch, &from->sketch, times);
+    else
+        for (int64_t i = 0; i < from->count; i++)
+            sketch_add(sketch, from->values[i].near, times);
+}
+
+static void merge(const struct aggregate *self UNUSED, void *into, const void *from) {
+    struct quantiles *state = into;
+    const struct quantiles *other = from;
+    const int64_t count = state->count + other->count;
+    if (other->count > 0 && count <= MOST_EXACT) {
+        state->values = xgrow(state->values, &state->capacity, (size_t)count, sizeof(struct exact));
+        memcpy(state->values + state->count, other->values,
+               (size_t)other->count * sizeof(struct exact));
+    } else if (count > MOST_EXACT) {
+        if (!is_sketch(state)) {
+            struct sketch sketch = {0};
+            add_to_sketch(&sketch, state, 1);
+            free(state->values);
+            *state = (struct quantiles){count, .sketch = sketch};
+        }
+        add_to_sketch(&state->sketch, other, 1);
+    }
+    state->count = count;
+}
+
+static const char *add(const struct aggregate *self, void *into, const struct value *input,
+                       uint64_t arrival UNUSED) {
+    struct quantiles *state = into;
+    if (value_is_null(*input))
+        return NULL;
+    if (is_sketch(state)) {
+        sketch_add(&state->sketch, number_real(*input), 1);
+        state->count++;
+    } else {
+        struct exact value = exact_of(*input);
+        merge(self, state, &(struct quantiles){1, .values = &value});
+    }
+    return NULL;
+}
+
+static bool subtract(const struct aggregate *self UNUSED, void *whole, const void *from) {
+    struct quantiles *state = whole;
+    const struct quantiles *oldest = from;
+    const int64_t left = state->count - oldest->count;
+    if (is_sketch(state) && left <= MOST_EXACT)
+        return false;
+    if (is_sketch(state))
+        add_to_sketch(&state->sketch, oldest, -1);
+    else if (left > 0)
+        memmove(state->values, state->values + oldest->count, (size_t)left * sizeof(struct exact));
+    state->count = left;
+    return true;
+}
+
+static bool is_before(struct exact a, struct exact b) {
+    return a.near < b.near || (a.near == b.near && a.rest < b.rest);
+}
+
+/* Puts `value` at or below `place` in a heap that has its least on top. */
+static void sink(struct exact *heap, size_t count, size_t place, struct exact value) {
+    for (size_t child; (child = 2 * place + 1) < count; place = child) {
+        child += child + 1 < count && is_before(heap[child + 1], heap[child]);
+        if (!is_before(heap[child], value))
+            break;
+        heap[place] = heap[child];
+    }
+    heap[place] = value;
+}
+
+/* Keeps a heap of the values beyond the rank. For the usual p99 that is one pass and a tiny heap.
+ */
+static struct exact select_exact(const struct quantiles *state, size_t rank) {
+    struct exact heap[MOST_EXACT];
+    const size_t count = (size_t)state->count, kept = count - rank;
+    memcpy(heap, state->values, kept * sizeof *heap);
+    for (size_t place = kept / 2; place-- > 0;)
+        sink(heap, kept, place, heap[place]);
+    for (size_t i = kept; i < count; i++)
+        if (is_before(heap[0], state->values[i]))
+            sink(heap, kept, 0, state->values[i]);
+    return heap[0];
+}
+
+static struct value result(const struct aggregate *self, void *whole, struct buffer *out UNUSED) {
+    const struct quantiles *state = whole;
+    if (state->count == 0)
+        return NULL_VALUE;
+    const int64_t place = (int64_t)ceil(self->quantile * (double)state->count);
+    const int64_t rank = place < state->count ? place : state->count - 1;
+    if (is_sketch(state))
+        return number_of_double(sketch_at(&state->sketch, rank));
+    const struct exact found = select_exact(state, (size_t)rank);
+    return number_of_exact((long double)found.near + found.rest);
+}
+
+static void release(const struct aggregate *self UNUSED, void *whole) {
+    struct quantiles *state = whole;
+    if (is_sketch(state))
+        sketch_free(&state->sketch);
+    else
+        free(state->values);
+}
+
+static void save(const void *whole, struct buffer *out) {
+    const struct quantiles *state = whole;
+    save_count(out, (uint64_t)state->count);
+    if (is_sketch(state))
+        sketch_save(&state->sketch, out);
+    else if (state->count > 0)
+        buffer_append(out, state->values, (size_t)state->count * sizeof(struct exact));
+}
+
+static bool restore(const struct aggregate *self UNUSED, void *whole, struct text *saved) {
+    struct quantiles *state = whole;
+    uint64_t count;
+    if (!restore_count(saved, &count) || count > INT64_MAX)
+        return false;
+    state->count = (int64_t)count;
+    if (is_sketch(state))
+        return sketch_restore(&state->sketch, state->count, saved);
+    state->values = xgrow(NULL, &state->capacity, count + 1, sizeof(struct exact));
+    return restore_bytes(saved, state->values, count * sizeof(struct exact));
+}
+
+const struct aggregate_type quantile_type = {sizeof(struct quantiles),
+                                             .numeric = true,
+                                             .grows = true,
+                                             .add = add,
+                                             .merge = merge,
+                                             .subtract = subtract,
+                                             .result = result,
+                                             .release = release,
+                                             .save = save,
+                                             .restore = restore};

@@ -1,0 +1,17 @@
+/* The pieces that saved states are made of. Each restore_ takes from the front of `saved`, and
+ * returns false if what is there is not such a piece. */
+#ifndef MQL_AGGREGATE_SAVING_H
+#define MQL_AGGREGATE_SAVING_H
+
+#include "libcommon/json/value.h"
+
+void save_count(struct buffer *out, uint64_t count);
+void save_text(struct buffer *out, struct text text);
+
+bool restore_bytes(struct text *saved, void *into, size_t size);
+bool restore_count(struct text *saved, uint64_t *count);
+
+/* Text that is one JSON value. It points into `saved`. */
+bool restore_json(struct text *saved, struct text *json);
+
+#endif

@@ -1,0 +1,169 @@
+#include "mql/chain/intake.h"
+
+#include <stdlib.h>
+
+#include "libcommon/base/alloc.h"
+#include "mql/chain/watch.h"
+
+/* A line that committing has to attend to. */
+struct pending {
+    const struct instruction *pause; /* Where its program stopped; NULL if it is rejected. */
+    struct text line;
+    uint32_t line_number, record_number; /* Within the block. */
+};
+
+/* What more there is to know of a rejected one. */
+struct rejection {
+    const char *fault; /* NULL if it is not an event at all. */
+    size_t row_bytes;  /* What had been written before it. */
+    int64_t row_count;
+};
+
+struct intake {
+    struct chain *chain;
+    struct scanner *scanner;
+    struct machine *machine;
+    struct tally tally;
+
+    /* Each pending line, followed by its registers or its rejection. */
+    struct buffer backlog;
+    struct arena texts; /* For registers whose text is not in the line. */
+};
+
+struct intake *intake_new(struct chain *chain) {
+    const struct program *program = chain->first->program;
+    struct intake *intake = xcalloc(1, sizeof *intake);
+    intake->chain = chain;
+    intake->scanner = scanner_new(program->fields, chain->settings.event);
+    intake->machine = machine_new(program, chain->settings.event, false);
+    return intake;
+}
+
+void intake_free(struct intake *intake) {
+    if (!intake)
+        return;
+    scanner_free(intake->scanner);
+    machine_free(intake->machine);
+    buffer_free(&intake->backlog);
+    arena_free(&intake->texts);
+    free(intake);
+}
+
+static void *set_aside(struct intake *intake, const struct instruction *pause, struct text line,
+                       size_t extra) {
+    struct pending *pending = (void *)buffer_reserve(&intake->backlog, sizeof *pending + extra);
+    *pending = (struct pending){pause, line, (uint32_t)intake->tally.lines,
+                                (uint32_t)intake->tally.records};
+    intake->backlog.length += sizeof *pending + extra;
+    return pending + 1;
+}
+
+static void set_aside_rejection(struct intake *intake, struct text line, const char *fault) {
+    const struct machine *machine = intake->machine;
+    *(struct rejection *)set_aside(intake, NULL, line, sizeof(struct rejection)) =
+        (struct rejection){fault, machine->rows.length, machine->row_count};
+}
+
+static void set_aside_registers(struct intake *intake, struct text line,
+                                const struct instruction *pause) {
+    struct value *saved = set_aside(intake, pause, line, pause->count * sizeof *saved);
+    for (uint32_t i = 0; i < pause->count; i++) {
+        saved[i] = machine_arg(intake->machine, pause, i);
+        if (value_is_borrowed(saved[i]) &&
+            (uintptr_t)saved[i].json - (uintptr_t)line.data >= line.length)
+            saved[i] = value_copy(saved[i], &intake->texts);
+    }
+}
+
+static void prepare_event(struct intake *intake, struct text line) {
+    struct machine *machine = intake->machine;
+    watches_note(intake->chain->first, machine->registers);
+    machine->registers[LINE_REGISTER] = value_of_span(VALUE_OBJECT, line);
+    const struct instruction *stop = machine_run(machine, machine->program->code);
+    if (machine->fault)
+        set_aside_rejection(intake, line, machine->fault);
+    else if (stop->op == OP_IN_ORDER)
+        set_aside_registers(intake, line, stop);
+}
+
+void intake_prepare(struct intake *intake, struct text lines) {
+    intake->tally = (struct tally){0};
+    buffer_reset(&intake->machine->rows);
+    intake->machine->row_count = 0;
+    buffer_reset(&intake->backlog);
+    arena_reset(&intake->texts);
+
+    scanner_start(intake->scanner, lines);
+    struct text line;
+    for (enum line_verdict verdict;
+         (verdict = scanner_next(intake->scanner, &line, intake->machine->registers)) !=
+         NO_MORE_LINES;) {
+        intake->tally.lines++;
+        intake->tally.records += verdict != LINE_BLANK;
+        if (verdict == LINE_EVENT)
+            prepare_event(intake, line);
+        else if (verdict == LINE_BAD)
+            set_aside_rejection(intake, line, NULL);
+    }
+}
+
+/* Delivers the rows that were written while preparing, up to some point. */
+static void deliver_up_to(const struct intake *intake, struct rejection *done,
+                          struct rejection point) {
+    struct chain *chain = intake->chain;
+    if (point.row_count > done->row_count && !chain->halted) {
+        const struct text rows = {intake->machine->rows.data + done->row_bytes,
+                                  point.row_bytes - done->row_bytes};
+        chain->halted =
+            !chain->host.write(chain->host.context, rows, point.row_count - done->row_count);
+    }
+    *done = point;
+}
+
+static const void *commit_rejection(struct intake *intake, const struct pending *pending,
+                                    struct rejection *done) {
+    const struct rejection *rejection = (const void *)(pending + 1);
+    struct chain *chain = intake->chain;
+    deliver_up_to(intake, done, *rejection);
+    struct error cause;
+    if (!rejection->fault)
+        scanner_explain(pending->line, chain->settings.event, &cause);
+    chain_lose(chain,
+               (struct loss){LOSS_REJECTED, .line = chain->first->line,
+                             .cause = rejection->fault ? rejection->fault : cause.message},
+               pending->line);
+    return rejection + 1;
+}
+
+static const void *commit_event(struct stage *stage, const struct pending *pending) {
+    const struct value *saved = (const void *)(pending + 1);
+    struct value *registers = stage->machine->registers;
+    for (uint32_t i = 0; i < pending->pause->count; i++)
+        registers[pending->pause->args[i]] = *saved++;
+    registers[LINE_REGISTER] = value_of_span(VALUE_OBJECT, pending->line);
+    stage->events++;
+    stage_resume(stage, pending->pause + 1);
+    return saved;
+}
+
+struct tally intake_commit(struct intake *intake, uint64_t lines_before) {
+    struct chain *chain = intake->chain;
+    struct tally used = intake->tally;
+    struct rejection done = {0};
+    chain_tick(chain, 0);
+    const struct text backlog = buffer_text(&intake->backlog);
+    for (const void *at = backlog.data;
+         at < (const void *)text_end(backlog) && chain_wants_input(chain);) {
+        const struct pending *pending = at;
+        chain->first->line = lines_before + pending->line_number;
+        at = pending->pause ? commit_event(chain->first, pending)
+                            : commit_rejection(intake, pending, &done);
+        if (!chain_wants_input(chain))
+            used = (struct tally){pending->line_number, pending->record_number};
+    }
+    deliver_up_to(
+        intake, &done,
+        (struct rejection){NULL, intake->machine->rows.length, intake->machine->row_count});
+    chain_deliver(chain);
+    return used;
+}

@@ -1,0 +1,66 @@
+#include "mql/chain/keys.h"
+
+#include <stdlib.h>
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/json/walk.h"
+
+static char *other_spelling(const struct step *step, const struct arrival *arrival) {
+    struct buffer *written = &step->stage->machine->spare[0];
+    written->length = 0;
+    for (uint32_t i = 0; i < step->key_count; i++) {
+        buffer_append(written, ",", i > 0);
+        value_write(written, arrival->keys[i]);
+    }
+    if (text_equals(buffer_text(written), arrival->key))
+        return NULL;
+    buffer_append_byte(written, '\0');
+    return xmemdup(written->data, written->length);
+}
+
+void *key_add(struct step *step, struct table *table, const struct arrival *arrival) {
+    if (!step_allows(step, allowance_take(&step->budget.keys, 1)))
+        return NULL;
+    struct key *key = table_insert(table, arrival->key);
+    key->spelling = other_spelling(step, arrival);
+    return key;
+}
+
+void key_remove(struct step *step, struct table *table, void *record) {
+    free(((struct key *)record)->spelling);
+    table_remove(table, record);
+    allowance_return(&step->budget.keys, 1);
+    step->stage->chain->freed++;
+}
+
+void key_values(const struct step *step, const struct table *table, const void *record,
+                struct value *values) {
+    const char *spelling = ((const struct key *)record)->spelling;
+    const struct text all = spelling ? text_of(spelling) : table_key(table, record);
+    const char *at = all.data;
+    for (uint32_t i = 0; i < step->key_count; i++) {
+        const char *start = at + (i > 0);
+        at = json_skip_value(start, text_end(all));
+        values[i] = value_of_json(text_between(start, at));
+    }
+}
+
+/* Age is told by the stream's time, so an event with a wrong clock neither saves nor dooms a key.
+ */
+void *aging_key_use(struct step *step, struct table *table, const struct arrival *arrival) {
+    struct aging_key *key = key_find_or_add(step, table, arrival);
+    if (key && step->key_ttl != NEVER && step->key_count > 0) {
+        key->used_at = step->timeline.now == NO_TIME ? arrival->time : step->timeline.now;
+        table_move_to_end(table, key);
+        step_due_by(step, step->timeline.now + step->key_ttl);
+    }
+    return key;
+}
+
+void *aging_key_expired(struct step *step, const struct table *table) {
+    struct aging_key *oldest = step->key_count > 0 ? table_first(table) : NULL;
+    if (oldest) /* The very first came before the stream had a time, and may have been wrong. */
+        oldest->used_at = time_min(oldest->used_at, step->timeline.now);
+    step->due = oldest ? time_after(oldest->used_at, step->key_ttl) : NEVER;
+    return step->due <= step->timeline.settled ? oldest : NULL;
+}

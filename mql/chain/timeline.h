@@ -1,0 +1,40 @@
+/* What time it is, for one operator: by the clock, or by its events. It reads no clock itself. */
+#ifndef MQL_CHAIN_TIMELINE_H
+#define MQL_CHAIN_TIMELINE_H
+
+#include "libcommon/time/clock.h"
+#include "mql/settings.h"
+
+#define NO_TIME (INT64_MIN / 2) /* Before any time, with room to subtract from. */
+
+struct timeline {
+    bool by_events;
+    int64_t late, idle;
+    int64_t reach; /* How far past an event the windows that hold it can end. */
+
+    int64_t now;     /* The stream's time. */
+    int64_t settled; /* The watermark: what ends at or before this is closed. */
+
+    int64_t began;          /* Its first value; NO_TIME until it has one. */
+    int64_t newest;         /* Of the events that are believed. */
+    int64_t leap;           /* An event's time that awaits confirmation, */
+    uint64_t leaping_event; /* and which event that was. */
+    int64_t heard_at;       /* The clock when the last event came. */
+};
+
+/* A moment at which the input is looked at. */
+struct moment {
+    int64_t clock;
+    int64_t silence; /* How long the input has really been waited for, with nothing coming. */
+};
+
+struct timeline timeline_new(const struct timing *timing, int64_t reach, int64_t clock);
+
+/* `event` numbers the events, so that one cannot confirm its own leap. */
+void timeline_observe(struct timeline *timeline, int64_t time, uint64_t event, int64_t clock);
+void timeline_tick(struct timeline *timeline, struct moment moment);
+
+/* How much longer silence must last for `due` to be settled, or NEVER if silence cannot do that. */
+int64_t timeline_wait(const struct timeline *timeline, struct moment moment, int64_t due);
+
+#endif

@@ -1,0 +1,18 @@
+/* Notices a property that no event has had, and works out what was meant. */
+#ifndef MQL_CHAIN_WATCH_H
+#define MQL_CHAIN_WATCH_H
+
+#include "mql/chain/chain.h"
+
+void watches_look(struct stage *stage, const struct value *fields);
+
+/* Any thread may call this, with the fields of an event. */
+static inline void watches_note(struct stage *stage, const struct value *fields) {
+    if (!atomic_load_explicit(&stage->all_seen, memory_order_relaxed))
+        watches_look(stage, fields);
+}
+
+/* Raises a hint for each that is still unseen, and stops watching it. */
+void watches_judge(struct chain *chain);
+
+#endif

@@ -1,0 +1,22 @@
+/* Regexes in Java's syntax, on PCRE2's JIT, with a bound on the work of each match. */
+#ifndef MQL_CODE_REGEX_H
+#define MQL_CODE_REGEX_H
+
+#include "mql/lang/tree.h"
+
+enum regex_use { REGEX_WHOLE, REGEX_ANYWHERE };
+enum regex_result { REGEX_NO_MATCH, REGEX_MATCH, REGEX_GAVE_UP };
+
+struct regex;   /* Threads can share one. It lasts as long as the arena of its node. */
+struct matcher; /* One thread's working memory. */
+
+struct regex *regex_compile(const struct node *pattern, enum regex_use use); /* Or refuses it. */
+
+/* Makes the matcher if it is NULL. If `found` is not NULL, a match sets it to the first group, or
+ * to all that matched where there is no group; its data is NULL if the group took no part. */
+enum regex_result regex_match(const struct regex *regex, struct matcher **matcher,
+                              struct text subject, struct text *found);
+
+void matcher_free(struct matcher *matcher); /* Accepts NULL. */
+
+#endif

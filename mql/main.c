@@ -1,0 +1,97 @@
+/* mql: one query over files or standard input. */
+#include <unistd.h>
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/cli/report.h"
+#include "mql/query.h"
+#include "mql/run/driver.h"
+
+struct command {
+    struct program_options program;
+    struct query_options query;
+    const char *from_file;
+    bool explain;
+    struct strings operands;
+};
+
+static const struct option_spec own_specs[] = {
+    {"from-file", OPT_STRING, offsetof(struct command, from_file), "FILE",
+     .help = "read the query from FILE"},
+    {"explain", OPT_FLAG, offsetof(struct command, explain),
+     .help = "list the compiled program, and read no input"},
+    {0},
+};
+
+static void write_help(struct buffer *out) {
+    buffer_printf(out,
+                  "usage: mql [OPTIONS] QUERY [FILE...]\n\n"
+                  "Runs a query over newline JSON. See mql(1), and mql(7) for the language.\n\n"
+                  "    mql 'select path, latency_ms where status >= 500' access.ndjson\n"
+                  "    mql --time ts 'select path, count(*) window 1m group by path'\n\n"
+                  "Options:\n");
+    const struct option_spec *const tables[] = {own_specs,         timing_specs,
+                                                half_specs,        setting_specs,
+                                                event_limit_specs, program_option_specs};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        options_help(out, tables[i]);
+}
+
+static int read_command(struct command_line *line, struct command *command, struct error *err) {
+    const struct option_group groups[] = {{own_specs, command},
+                                          {program_option_specs, &command->program},
+                                          QUERY_OPTION_GROUPS(&command->query),
+                                          {0}};
+    options_set_defaults(groups[1]);
+    if (options_read_all(line, groups, &command->operands, err) < 0)
+        return -1;
+    program_answer_questions(&command->program, "mql", write_help);
+    return command->from_file || command->operands.count > 0 ? 0
+                                                             : error_set(err, "no query was given");
+}
+
+/* Takes the query from its file, or from the operands. */
+static struct chain *compile(struct command *command, struct host host, struct error *err) {
+    if (!command->from_file) {
+        command->operands.count--;
+        return query_compile("query", text_of(*command->operands.items++), &command->query, host,
+                             err);
+    }
+    struct buffer text = {0};
+    struct chain *chain = NULL;
+    if (file_read_start(command->from_file, (size_t)command->query.settings.max_query + 1, &text,
+                        err) == 0)
+        chain = query_compile(command->from_file, buffer_text(&text), &command->query, host, err);
+    buffer_free(&text);
+    return chain;
+}
+
+static int run_command(struct command *command) {
+    struct error err;
+    struct driver driver = {0};
+    if (!(driver.chain = compile(command, driver_host(&driver), &err))) {
+        report("%s", err.message);
+        return STATUS_USAGE;
+    }
+    if (command->explain)
+        return driver_explain(&driver, NULL);
+    const struct strings inputs =
+        command->operands.count > 0 ? command->operands : files_standard_input();
+    struct run run;
+    run_start(&run, &command->program, STDOUT_FILENO, inputs);
+    driver.input = input_of_files(&run, inputs, STAGE_GRACE_MS);
+    driver.writer = writer_for_stdout(&run);
+    driver_pump(&driver);
+    driver_finish(&driver);
+    return run_finish(&run);
+}
+
+int main(int argc, char **argv) {
+    struct arena arena = {0};
+    struct command_line line = {(const char *const *)argv + (argc > 0), .arena = &arena};
+    struct command command = {.query = query_options_default()};
+    struct error err;
+    const int status =
+        read_command(&line, &command, &err) < 0 ? program_misused(&err) : run_command(&command);
+    arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,74 @@
+/* Trees to instructions.
+ *
+ * A map builds no row. It leaves a scope, which says in which register each of its columns is, and
+ * whatever follows reads those. A row is only put together where one is needed whole. */
+#ifndef MQL_PLAN_COMPILER_H
+#define MQL_PLAN_COMPILER_H
+
+#include "mql/chain/chain.h"
+
+struct compiler {
+    struct build *build;
+    struct stage *stage;
+    struct program *program; /* The stage's own, or a smaller one that a step runs. */
+    const struct scope *scope;
+    bool quiet; /* Gives no hints about the properties and columns that it meets. */
+};
+
+/* What names mean at some point in a program. NULL stands for the event that was scanned. */
+struct scope {
+    const struct scope *outer;
+    struct shape *shape;     /* A row, made from the outer scope. */
+    struct items items;      /* The select list that made it, if one did. */
+    struct capture *capture; /* Instead of a shape. */
+};
+
+/* Lets a smaller program name what its stage can. The stage computes each value, and passes it in.
+ */
+struct capture {
+    struct compiler *outside;
+    struct registers there, here;
+};
+
+/* expression.c */
+
+reg compile_value(struct compiler *compiler, const struct node *node);
+reg compile_number(struct compiler *compiler, const struct node *node,
+                   struct place user); /* Or null. */
+
+/* Jumps if the condition comes out as `when`, and otherwise goes on. */
+void compile_branch(struct compiler *compiler, const struct node *node, bool when, label to);
+
+reg compile_call(struct compiler *compiler, const char *function, struct instruction call);
+
+/* scope.c */
+
+/* The value of a property, up to its first wildcard. */
+reg scope_property(struct compiler *compiler, const struct node *property);
+reg scope_steps(struct compiler *compiler, reg from, struct path path); /* No wildcards. */
+
+reg scope_object(struct compiler *compiler); /* The whole row, as a value. */
+reg scope_line(struct compiler *compiler);   /* The same, but with any space that was round it. */
+
+/* The arguments for shape_write()'s functions: `other`, and then all that the shape reads. */
+struct registers scope_row_arguments(struct compiler *compiler);
+
+/* Each makes a new scope the current one. The first has no columns yet. */
+struct scope *scope_open(struct compiler *compiler);
+void scope_select(struct compiler *compiler, struct items items);
+void scope_extend(struct compiler *compiler, struct text name,
+                  reg value); /* As "*, value as name". */
+
+/* Adds to the current scope a column that is written even when it is null. */
+void scope_add_column(struct compiler *compiler, struct text name, reg value);
+
+/* Computes the current scope again, for an event that was dropped before it was reached. `base` is
+ * the one that the stage began with. What only a step could give is missing. */
+void scope_recompute(struct compiler *compiler, const struct scope *base);
+
+/* names.c */
+
+struct text item_name(struct item item); /* Its key in a flat row. */
+void warn_of_same_name(const struct compiler *compiler, struct text name);
+
+#endif

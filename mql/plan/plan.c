@@ -1,0 +1,218 @@
+#include "mql/plan/plan.h"
+
+#include "libcommon/base/alloc.h"
+#include "mql/code/functions.h"
+
+const struct source *plan_source(const struct plan *plan, const char *name, const char *text) {
+    return source_new(plan->compiler.build, name, text_of(text));
+}
+
+struct registers plan_registers(const struct plan *plan, const reg *list, uint32_t count) {
+    struct registers copy = {0};
+    for (uint32_t i = 0; i < count; i++)
+        registers_add(&plan->chain->arena, &copy, list[i]);
+    return copy;
+}
+
+static void start_stage(struct plan *plan, uint32_t given_count) {
+    struct stage *stage = chain_add_stage(plan->chain);
+    for (uint32_t i = 0; i < given_count; i++)
+        registers_add(&plan->chain->arena, &stage->givens, program_temporary(stage->program));
+    plan->compiler = (struct compiler){plan->compiler.build, stage, .program = stage->program};
+    plan->base = NULL;
+    plan->dropped = plan->skip = program_label(stage->program);
+    plan->may_drop = false;
+    plan->in_order = stage != plan->chain->first;
+}
+
+static void require_order(struct plan *plan) {
+    if (!plan->in_order)
+        program_emit(plan->compiler.program, (struct instruction){.op = OP_IN_ORDER});
+    plan->in_order = true;
+}
+
+static const struct node *time_of(const struct plan *plan, const struct step_call *call) {
+    return parse_expression(plan_source(plan, "--time", call->timing->time));
+}
+
+/* An event that was filtered out still shows how far time has come. */
+static void observe_dropped(struct plan *plan, const struct step_call *call) {
+    struct compiler *compiler = &plan->compiler;
+    compiler->quiet = true;
+    scope_recompute(compiler, plan->base);
+    const reg time = compile_call(
+        compiler, "time", (struct instruction){ARGS(compile_value(compiler, time_of(plan, call)))});
+    plan->in_order = compiler->stage != plan->chain->first;
+    require_order(plan);
+    program_call(
+        compiler->program,
+        (struct instruction){.function = &observe_function, .detail = call->step, ARGS(time)});
+}
+
+static void end_stage(struct plan *plan, const struct step_call *last) {
+    struct program *program = plan->compiler.program;
+    const bool observes = last && last->step->timeline.by_events && plan->may_drop;
+    if (plan->skip != plan->dropped)
+        program_jump(program, plan->skip);
+    else if (observes)
+        program_emit(program, (struct instruction){.op = OP_END});
+    program_place(program, plan->dropped);
+    if (observes)
+        observe_dropped(plan, last);
+    program_finish(program);
+}
+
+static reg compile_time(struct plan *plan, const struct step_call *call) {
+    struct compiler *compiler = &plan->compiler;
+    const struct node *time = time_of(plan, call);
+    plan->follows_events = true;
+    const struct text cause = arena_printf(
+        &plan->chain->arena,
+        "no readable time in %.*s; --time needs epoch s, ms, us or ns, or ISO 8601 text",
+        EXCERPT(time->place.text));
+    return program_call(compiler->program,
+                        (struct instruction){.function = &event_time_function,
+                                             .detail = (void *)cause.data,
+                                             ARGS(compile_value(compiler, time))});
+}
+
+reg plan_passing_step(struct plan *plan, struct step_call call) {
+    struct arena *arena = &plan->chain->arena;
+    struct registers arguments = {0};
+    if (call.step->timeline.by_events)
+        registers_add(arena, &arguments, compile_time(plan, &call));
+    for (uint32_t i = 0; i < call.keys.count; i++)
+        registers_add(arena, &arguments, call.keys.list[i]);
+    for (uint32_t i = 0; i < call.values.count; i++)
+        registers_add(arena, &arguments, call.values.list[i]);
+    require_order(plan);
+    return program_call(plan->compiler.program, (struct instruction){.function = &step_function,
+                                                                     .detail = call.step,
+                                                                     .note = call.step->description,
+                                                                     .args = arguments.list,
+                                                                     .count = arguments.count});
+}
+
+const reg *plan_feeding_step(struct plan *plan, struct step_call call, uint32_t given_count) {
+    plan_passing_step(plan, call);
+    end_stage(plan, &call);
+    start_stage(plan, given_count);
+    return plan->compiler.stage->givens.list;
+}
+
+void plan_rebind_keys(struct plan *plan, const reg *keys) {
+    plan->keys = plan_registers(plan, keys, plan->keys.count);
+}
+
+void plan_require(struct plan *plan, struct instruction test) {
+    test.op = OP_UNLESS;
+    test.jump = plan->skip;
+    program_emit(plan->compiler.program, test);
+    plan->may_drop = true;
+}
+
+void plan_filter(struct plan *plan, const struct node *condition) {
+    compile_branch(&plan->compiler, condition, false, plan->skip);
+    plan->may_drop = true;
+}
+
+void plan_map(struct plan *plan, struct items items) {
+    scope_select(&plan->compiler, items);
+}
+
+/* One event can become any number of rows, so they must flow out as they are made: in order. */
+reg plan_each(struct plan *plan, reg array) {
+    struct program *program = plan->compiler.program;
+    require_order(plan);
+    const reg left =
+        program_call(program, (struct instruction){.function = &elements_function, ARGS(array)});
+    const reg element = program_temporary(program);
+    const label exhausted = plan->skip;
+    program_place(program, plan->skip = program_label(program));
+    program_emit(program, (struct instruction){OP_NEXT, element, exhausted, ARGS(left)});
+    plan->may_drop = true;
+    return element;
+}
+
+void plan_flat_map(struct plan *plan, const struct node *array, struct text name) {
+    scope_extend(&plan->compiler, name, plan_each(plan, compile_value(&plan->compiler, array)));
+}
+
+reg plan_key(struct plan *plan, const struct node *key) {
+    struct hints *hints = plan->chain->hints;
+    if (key->kind == NODE_LITERAL && value_is_string(key->value))
+        hint_raise(hint_new(hints,
+                            "%.*s is a constant, the same for every event; for the property of "
+                            "that name, write e[%.*s]",
+                            EXCERPT(key->place.text), EXCERPT(value_span(key->value))));
+    else if (key->kind == NODE_LITERAL)
+        hint_raise(hint_new(
+            hints,
+            "%.*s is a constant, the same for every event; name a property or an alias instead",
+            EXCERPT(key->place.text)));
+    return compile_value(&plan->compiler, key);
+}
+
+void plan_key_by(struct plan *plan, struct items keys) {
+    plan->key_items = keys;
+    plan->keys = (struct registers){0};
+    for (size_t i = 0; i < keys.count; i++)
+        registers_add(&plan->chain->arena, &plan->keys, plan_key(plan, keys.list[i].node));
+}
+
+void plan_check_timing(const struct plan *plan, const struct timing *timing) {
+    const struct timing usual = timing_default();
+    if (timing->time && !plan->follows_events)
+        hint_raise(hint_new(plan->chain->hints,
+                            "--time has no effect without a time window, such as \"window 10s\""));
+    if (!timing->time && (timing->late != usual.late || timing->idle != usual.idle))
+        hint_raise(
+            hint_new(plan->chain->hints, "--late and --idle have no effect without --time FIELD"));
+}
+
+static void plan_output(struct plan *plan) {
+    struct compiler *compiler = &plan->compiler;
+    struct output *output = arena_alloc(&plan->chain->arena, sizeof *output);
+    *output = (struct output){plan->chain, compiler->scope ? compiler->scope->shape : NULL};
+    const struct registers arguments =
+        output->shape ? scope_row_arguments(compiler) : REGISTERS(plan, LINE_REGISTER);
+    program_call(compiler->program,
+                 (struct instruction){.function = &write_function,
+                                      .detail = output,
+                                      .note = output->shape ? shape_describe(output->shape) : NULL,
+                                      .args = arguments.list,
+                                      .count = arguments.count});
+    end_stage(plan, NULL);
+}
+
+static void check_arguments(struct build *build) {
+    const struct strings *arguments = &build->settings->arguments;
+    for (size_t i = 0; i < arguments->count; i++)
+        if (!strchr(arguments->items[i], '=') || arguments->items[i][0] == '=')
+            build_refuse(build, "--arg takes NAME=VALUE, not \"%.*s\"",
+                         EXCERPT(text_of(arguments->items[i])));
+}
+
+static bool try_to_plan(struct plan *plan, void (*build)(struct plan *plan, void *context),
+                        void *context) {
+    if (setjmp(plan->compiler.build->refused))
+        return false;
+    check_arguments(plan->compiler.build);
+    start_stage(plan, 0);
+    build(plan, context);
+    plan_output(plan);
+    chain_ready(plan->chain);
+    return true;
+}
+
+struct chain *plan_chain(const struct settings *settings, struct host host,
+                         void (*build)(struct plan *plan, void *context), void *context,
+                         struct error *err) {
+    struct chain *chain = chain_new(settings, host);
+    struct build *shared = arena_alloc(&chain->arena, sizeof *shared);
+    *shared = (struct build){&chain->arena, chain->hints, &chain->settings, .err = err};
+    if (try_to_plan(&(struct plan){chain, .compiler = {.build = shared}}, build, context))
+        return chain;
+    chain_free(chain);
+    return NULL;
+}

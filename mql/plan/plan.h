@@ -1,0 +1,87 @@
+/* Builds a chain, one operator after another. Any of these may refuse, which leaves plan_chain().
+ */
+#ifndef MQL_PLAN_PLAN_H
+#define MQL_PLAN_PLAN_H
+
+#include "mql/chain/step.h"
+#include "mql/lang/parse.h"
+#include "mql/plan/compiler.h"
+
+struct plan {
+    struct chain *chain;
+    struct compiler compiler;
+
+    /* What follows is for each value of these. */
+    struct items key_items;
+    struct registers keys;
+
+    bool follows_events; /* Some step has used --time. */
+
+    /* Of the stage being built. */
+    const struct scope *base;
+    label dropped,
+        skip; /* Where an event goes that is not wanted, and where one copy of it does. */
+    bool may_drop, in_order;
+};
+
+/* Calls `build` to fill in a new chain, and ends the chain with its output. Returns NULL, with err
+ * filled in, if anything is refused. */
+struct chain *plan_chain(const struct settings *settings, struct host host,
+                         void (*build)(struct plan *plan, void *context), void *context,
+                         struct error *err);
+
+const struct source *plan_source(const struct plan *plan, const char *name, const char *text);
+
+void plan_filter(struct plan *plan, const struct node *condition);
+void plan_map(struct plan *plan, struct items items);
+void plan_flat_map(struct plan *plan, const struct node *array, struct text name);
+void plan_key_by(struct plan *plan, struct items keys);
+
+/* Gives a hint if options of time were given and could have no effect on the chain so far. */
+void plan_check_timing(const struct plan *plan, const struct timing *timing);
+
+/* reduce.c */
+void plan_reduce(struct plan *plan, struct window_shape shape, const struct timing *timing,
+                 struct items items);
+
+/* `initial` may be NULL. */
+void plan_fold(struct plan *plan, struct window_shape shape, const struct timing *timing,
+               struct item item, const struct node *initial);
+
+/* query.c */
+void plan_query(struct plan *plan, const struct query *query, const struct timing *timing,
+                struct halves halves);
+
+/* The rest is for building steps in. */
+
+/* Goes on only if the test is true. */
+void plan_require(struct plan *plan, struct instruction test);
+
+/* Runs what follows, to the end of the stage, once for each element. Returns its register. */
+reg plan_each(struct plan *plan, reg array);
+
+struct step_call {
+    struct step *step;
+    const struct timing *timing; /* As the step was made with. */
+    struct registers keys, values;
+};
+
+/* Calls a step that lets the event go on, and returns the register of its result. */
+reg plan_passing_step(struct plan *plan, struct step_call call);
+
+/* Calls a step that feeds a new stage, and starts that stage. Its rows are scanned events, until a
+ * scope is opened. Returns the registers of its givens. */
+const reg *plan_feeding_step(struct plan *plan, struct step_call call, uint32_t given_count);
+
+/* Says that the keys are now in these registers. */
+void plan_rebind_keys(struct plan *plan, const reg *keys);
+
+/* A copy that can be added to. */
+struct registers plan_registers(const struct plan *plan, const reg *list, uint32_t count);
+#define REGISTERS(plan, ...)                                                                       \
+    plan_registers(plan, (const reg[]){__VA_ARGS__}, sizeof((reg[]){__VA_ARGS__}) / sizeof(reg))
+
+/* Compiles a key, with a hint if it is a constant. */
+reg plan_key(struct plan *plan, const struct node *key);
+
+#endif

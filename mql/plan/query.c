@@ -1,0 +1,228 @@
+/* A query's clauses, in the order that they are evaluated. */
+#include "mql/code/functions.h"
+#include "mql/plan/clauses.h"
+#include "mql/plan/grouping.h"
+#include "mql/steps/steps.h"
+
+/* What is left to do once the select list has made rows. */
+struct tail {
+    const struct node *having;
+    struct items order;
+    struct window *window; /* If the sort and the limit are for each window on its own. */
+};
+
+static bool items_have_aggregate(struct items items) {
+    for (size_t i = 0; i < items.count; i++)
+        if (node_any(items.list[i].node, is_aggregate_call))
+            return true;
+    return false;
+}
+
+static bool is_aggregate_query(const struct query *query) {
+    return query->having || items_have_aggregate(query->select) ||
+           items_have_aggregate(query->order) ||
+           (query->group.count > 0 && query->select.list->node->kind != NODE_STAR);
+}
+
+static const struct node *aliased_by(const struct query *query, const struct node *key) {
+    for (size_t i = query->select.count;
+         key->kind == NODE_PROPERTY && key->path.count == 1 && i-- > 0;) {
+        const struct item item = query->select.list[i];
+        if (item.alias.data && text_equals(item.alias, key->path.steps->name) &&
+            item.node->kind != NODE_LITERAL && !node_any(item.node, needs_window))
+            return item.node;
+    }
+    return NULL;
+}
+
+/* Netflix's MQL can alias a property, and still groups by the event's own field of that name. So
+ * that field comes first there. It cannot alias anything computed. */
+static void add_group_key(struct grouping *grouping, const struct query *query,
+                          const struct node *key) {
+    struct plan *plan = grouping->plan;
+    const struct node *aliased = aliased_by(query, key);
+    if (!aliased || aliased->kind != NODE_PROPERTY || aliased->fingerprint == key->fingerprint) {
+        grouping_add_key(grouping, aliased ? aliased : key,
+                         plan_key(plan, aliased ? aliased : key));
+        return;
+    }
+    struct compiler quiet = plan->compiler;
+    quiet.quiet = true;
+    const reg own = compile_value(&quiet, key), other = compile_value(&plan->compiler, aliased);
+    grouping_add_key(
+        grouping, NULL,
+        program_call(quiet.program,
+                     (struct instruction){.function = &if_missing_function, ARGS(own, other)}));
+}
+
+static struct grouping start_grouping(struct plan *plan, const struct query *query,
+                                      struct timing timing) {
+    for (size_t i = 0; i < query->join_count; i++) /* A joined row can be this far behind. */
+        timing.late = time_after(timing.late, query->joins[i].within_ms);
+    struct grouping grouping = grouping_start(plan, query->window, &timing);
+    grouping.spec.from_query_start = true;
+    for (size_t i = 0; i < query->group.count; i++)
+        add_group_key(&grouping, query, query->group.list[i].node);
+    return grouping;
+}
+
+/* "having" and "order by" see the row, so a computed column that they repeat is read from there. */
+static const struct node *in_terms_of_row(const struct query *query, const struct node *node) {
+    if (node->count == 0 || is_aggregate_call(node))
+        return node;
+    for (size_t i = 0; i < query->select.count; i++)
+        if (query->select.list[i].node->fingerprint == node->fingerprint)
+            return node_key(node->place, item_name(query->select.list[i]));
+    struct node *copy = node_without_operands(node);
+    for (size_t i = 0; i < node->count; i++)
+        node_add(copy, in_terms_of_row(query, node->operands[i]));
+    return node_finish(copy);
+}
+
+static struct tail tail_of(const struct query *query, struct grouping *grouping) {
+    struct tail tail = {.having = query->having ? in_terms_of_row(query, query->having) : NULL};
+    if (tail.having)
+        tail.having = grouping_lift(grouping, tail.having, LIFT_CALLS);
+    for (size_t i = 0; i < query->order.count; i++) {
+        struct item key = query->order.list[i];
+        key.node = in_terms_of_row(query, key.node);
+        if (grouping && is_aggregate_query(query))
+            key.node = grouping_lift(grouping, key.node, LIFT_CALLS);
+        *ARENA_PUSH(key.node->place.source->build->arena, tail.order.list, tail.order.count) = key;
+    }
+    return tail;
+}
+
+static struct tail plan_aggregates(struct plan *plan, const struct query *query,
+                                   const struct timing *timing) {
+    struct grouping grouping = start_grouping(plan, query, *timing);
+    const struct items columns = grouping_lift_items(&grouping, query->select, LIFT_ITEM);
+    struct tail tail = tail_of(query, &grouping);
+    grouping_close(&grouping);
+    grouping_write_items(&grouping, columns);
+    if (query->window.kind != WINDOW_WHOLE_INPUT && query->group.count > 0)
+        tail.window = grouping.window;
+    return tail;
+}
+
+/* A window without aggregates lists its events, and they are then taken out of the list again. */
+static struct tail plan_batches(struct plan *plan, const struct query *query,
+                                const struct timing *timing) {
+    struct grouping grouping = start_grouping(plan, query, *timing);
+    const uint32_t list = grouping_add(&grouping, (struct aggregate){.type = &list_type},
+                                       REGISTERS(plan, scope_object(&plan->compiler)));
+    const struct items columns = grouping_lift_items(&grouping, query->select, LIFT_CALLS);
+    grouping_close(&grouping);
+
+    struct registers values = REGISTERS(plan, plan_each(plan, grouping.given[list]));
+    for (uint32_t i = 0; i < GIVEN_KEYS + plan->keys.count; i++)
+        registers_add(&plan->chain->arena, &values, grouping.given[i]);
+    /* The givens are in the same places, and so in the same registers, that the columns expect. */
+    const reg *given = plan_feeding_step(
+        plan, (struct step_call){handover_new(plan->chain), .values = values}, values.count - 1);
+    plan_rebind_keys(plan, given + GIVEN_KEYS);
+    plan_map(plan, columns);
+    struct tail tail = tail_of(query, NULL);
+    tail.window = query->window.kind != WINDOW_WHOLE_INPUT ? grouping.window : NULL;
+    return tail;
+}
+
+static void plan_anomaly(struct plan *plan, struct anomaly_clause clause) {
+    const struct registers value =
+        REGISTERS(plan, compile_number(&plan->compiler, clause.of, clause.of->place));
+    struct step *step = anomaly_new(plan->chain, plan->keys.count, clause);
+    scope_extend(&plan->compiler, TEXT("anomalous"),
+                 plan_passing_step(plan, (struct step_call){step, NULL, plan->keys, value}));
+}
+
+/* It is the last thing to happen, so this comes after all else that reads the row has been
+ * compiled. */
+static void extrapolate(struct plan *plan, struct shape *row, const struct sample_clause *sample) {
+    struct compiler *compiler = &plan->compiler;
+    if (!sample->extrapolate || sample->threshold <= 0 || sample->threshold >= sample->factor)
+        return;
+    const reg factor = program_constant(compiler->program, number_of_exact(sample->factor));
+    const reg threshold = program_constant(compiler->program, number_of_exact(sample->threshold));
+    for (struct member *column = row->root.first_child; column; column = column->next) {
+        if (text_starts_with(column->label, TEXT("\"SUM(")) ||
+            text_starts_with(column->label, TEXT("\"COUNT("))) {
+            const reg scaled = compile_call(
+                compiler, "*", (struct instruction){ARGS(column->sources.list[0], factor)});
+            column->sources.list[0] =
+                compile_call(compiler, "/", (struct instruction){ARGS(scaled, threshold)});
+        }
+    }
+}
+
+static void follow(struct window *window, struct step *step) {
+    if (window)
+        window->followers[window->follower_count++] = step;
+}
+
+static void plan_sort(struct plan *plan, const struct tail *tail, struct registers by,
+                      int64_t limit) {
+    struct chain *chain = plan->chain;
+    struct registers values = REGISTERS(plan, scope_line(&plan->compiler));
+    for (uint32_t i = 0; i < by.count; i++)
+        registers_add(&chain->arena, &values, by.list[i]);
+    struct step *step = sort_new(chain, plan->keys.count, tail->order, limit);
+    follow(tail->window, step);
+    plan_rebind_keys(plan,
+                     plan_feeding_step(plan, (struct step_call){step, NULL, plan->keys, values},
+                                       plan->keys.count));
+    if (!tail->window && !chain->if_live)
+        chain->if_live = hint_new(
+            chain->hints, "nothing will be written until the input ends, since \"order by\" "
+                          "sorts it all; to sort as it goes, use a window with \"group by\" or "
+                          "without aggregates");
+}
+
+static void plan_limit(struct plan *plan, struct window *window, int64_t limit) {
+    struct step *step = limit_new(plan->chain, plan->keys.count, limit, window != NULL);
+    follow(window, step);
+    const reg within = plan_passing_step(plan, (struct step_call){step, .keys = plan->keys});
+    plan_require(plan, (struct instruction){.function = &is_true_function, ARGS(within)});
+}
+
+static void plan_tail(struct plan *plan, const struct query *query, const struct tail *tail) {
+    struct shape *totals = is_aggregate_query(query) ? plan->compiler.scope->shape : NULL;
+    if (query->anomaly.of && (query->window.kind == WINDOW_WHOLE_INPUT || query->group.count == 0))
+        plan_anomaly(plan, query->anomaly);
+    if (tail->having)
+        plan_filter(plan, tail->having);
+    struct registers by = {0};
+    for (size_t i = 0; i < tail->order.count; i++)
+        registers_add(&plan->chain->arena, &by, plan_key(plan, tail->order.list[i].node));
+    if (totals)
+        extrapolate(plan, totals, &query->sample);
+    if (by.count > 0)
+        plan_sort(plan, tail, by, query->limit);
+    if (query->limit != NO_LIMIT)
+        plan_limit(plan, tail->window, query->limit);
+}
+
+void plan_query(struct plan *plan, const struct query *query, const struct timing *timing,
+                struct halves halves) {
+    if (halves.server) {
+        plan_server(plan, query, timing);
+        return;
+    }
+    plan_from_and_joins(plan, query, timing);
+    if (!halves.client)
+        plan_sample(plan, &query->sample, timing);
+    if (query->where)
+        plan_filter(plan, query->where);
+
+    struct tail tail;
+    if (is_aggregate_query(query)) {
+        tail = plan_aggregates(plan, query, timing);
+    } else if (query->window.kind != WINDOW_WHOLE_INPUT || query->group.count > 0) {
+        tail = plan_batches(plan, query, timing);
+    } else {
+        plan_map(plan, query->select);
+        tail = tail_of(query, NULL);
+    }
+    plan_tail(plan, query, &tail);
+    if (is_aggregate_query(query))
+        plan_key_by(plan, (struct items){0});
+}

@@ -1,0 +1,191 @@
+#include "mql/run/driver.h"
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/cli/report.h"
+#include "libcommon/io/pump.h"
+#include "mql/chain/intake.h"
+#include "mql/chain/watch.h"
+#include "mql/plan/plan.h"
+
+enum {
+    FLUSH_EVERY_MS = 100, /* So that a rare match shows, however busy the input. */
+
+    /* An input is taken to be live once it has lasted this long, or less long if it is slow. */
+    LIVE_AFTER_MS = 10000,
+    LIVE_IF_SLOW_AFTER_MS = 2000,
+    SLOW_BYTES_PER_MS = 10000,
+
+    ENOUGH_TO_JUDGE = 100, /* Events, after which a live input's missing properties are named. */
+};
+
+static struct run *run_of(const struct driver *driver) {
+    return driver->input.run;
+}
+
+static bool write_rows(void *context, struct text lines, int64_t count) {
+    struct driver *driver = context;
+    driver->written = true;
+    return writer_put(&driver->writer, lines, count);
+}
+
+static bool lose(void *context, struct loss loss, struct text record) {
+    const struct driver *driver = context;
+    loss.source = driver->source ? driver->source : "the input";
+    losses_count(run_of(driver)->losses, &loss);
+    losses_keep(run_of(driver)->losses, record, true);
+    return !run_of(driver)->halted;
+}
+
+static void hint(void *context UNUSED, const char *message) {
+    report("warning: %s", message);
+}
+
+static int64_t read_clock(void *context UNUSED) {
+    return clock_wall_ms();
+}
+
+struct host driver_host(struct driver *driver) {
+    return (struct host){driver, write_rows, lose, hint, read_clock};
+}
+
+static void flush(struct driver *driver) {
+    writer_flush(&driver->writer);
+    losses_flush(run_of(driver)->losses);
+    run_of(driver)->counters.expired += driver->chain->expired;
+    driver->chain->expired = 0;
+    driver->flushed_at = clock_steady_ms();
+}
+
+/* Some hints are for an input that may never end. Returns how soon to look again. */
+static int64_t notice_if_live(struct driver *driver, int64_t now) {
+    const int64_t age = now - driver->started_at;
+    const bool slow = driver->bytes <= age * SLOW_BYTES_PER_MS;
+    if (driver->judged)
+        return NEVER;
+    if (age >= (slow ? LIVE_IF_SLOW_AFTER_MS : LIVE_AFTER_MS) && !run_signalled(run_of(driver))) {
+        driver->live = true;
+        hint_raise(driver->chain->if_live);
+    }
+    if (age >= LIVE_AFTER_MS && driver->records >= ENOUGH_TO_JUDGE) {
+        driver->judged = true;
+        watches_judge(driver->chain);
+    }
+    return age < LIVE_IF_SLOW_AFTER_MS ? LIVE_IF_SLOW_AFTER_MS - age
+           : age < LIVE_AFTER_MS       ? LIVE_AFTER_MS - age
+                                       : NEVER;
+}
+
+static struct tally commit_long_line(struct driver *driver, const struct block *block) {
+    struct losses *losses = run_of(driver)->losses;
+    const bool starts = !driver->in_long_line, ends = block->kind == BLOCK_LONG_LINE_END;
+    driver->in_long_line = !ends;
+    if (starts) {
+        struct error cause;
+        scanner_explain_too_long(driver->chain->settings.event, &cause);
+        losses_count(losses, &(struct loss){LOSS_REJECTED, driver->source, driver->lines + 1,
+                                            cause.message});
+    }
+    losses_keep(losses, block->text, ends);
+    return (struct tally){.lines = ends, .records = starts};
+}
+
+bool driver_wants_more(const struct driver *driver) {
+    return chain_wants_input(driver->chain) && !driver->writer.broken && !run_of(driver)->halted;
+}
+
+static bool commit(void *context, void *intake, const struct block *block) {
+    struct driver *driver = context;
+    if (block->starts_source) {
+        driver->source = block->source;
+        driver->lines = 0;
+        hint_raise(block->from_regular_file ? driver->chain->if_file : NULL);
+    }
+    const struct tally used = block->kind == BLOCK_LINES ? intake_commit(intake, driver->lines)
+                                                         : commit_long_line(driver, block);
+    driver->lines += used.lines;
+    driver->records += (int64_t)used.records;
+    driver->bytes += (int64_t)block->text.length;
+    driver->waiting_since = NEVER;
+    if (driver->input.counted)
+        run_of(driver)->counters.in += (int64_t)used.records;
+
+    const int64_t now = clock_steady_ms();
+    if (now - driver->flushed_at >= FLUSH_EVERY_MS) {
+        if (!block->from_regular_file)
+            notice_if_live(driver, now);
+        flush(driver);
+    }
+    return driver_wants_more(driver);
+}
+
+/* Silence counts from when all is written and the input is empty, so a slow reader of our output is
+ * never taken for a quiet input. */
+static bool idle(void *context, int64_t *timeout_ms) {
+    struct driver *driver = context;
+    flush(driver);
+    const int64_t now = driver->flushed_at;
+    driver->waiting_since = time_min(driver->waiting_since, now);
+    const int64_t silence = now - driver->waiting_since;
+    *timeout_ms = notice_if_live(driver, now);
+    if (driver->on_silence)
+        *timeout_ms = time_min(*timeout_ms, driver->on_silence(driver, silence));
+    *timeout_ms = time_min(*timeout_ms, chain_tick(driver->chain, silence));
+    flush(driver);
+    return driver_wants_more(driver);
+}
+
+static void *start_thread(void *context) {
+    return intake_new(((struct driver *)context)->chain);
+}
+
+static void prepare(void *intake, const struct block *block) {
+    if (block->kind == BLOCK_LINES)
+        intake_prepare(intake, block->text);
+}
+
+static void end_thread(void *context UNUSED, void *intake) {
+    intake_free(intake);
+}
+
+void driver_pump(struct driver *driver) {
+    driver->reader = reader_new(&driver->input, driver->chain->settings.event.max_bytes);
+    driver->started_at = driver->flushed_at = clock_steady_ms();
+    driver->waiting_since = NEVER;
+    chain_deliver(driver->chain);
+    if (driver_wants_more(driver))
+        pump_run(&driver->reader, run_threads(run_of(driver)),
+                 &(struct pump_work){driver, start_thread, prepare, commit, idle, end_thread});
+    reader_free(&driver->reader);
+    input_close(&driver->input);
+}
+
+void driver_finish(struct driver *driver) {
+    struct run *run = run_of(driver);
+    if (!run->halted)
+        chain_finish(driver->chain, run_signalled(run));
+    run->counters.expired += driver->chain->expired;
+    writer_close(&driver->writer);
+    chain_free(driver->chain);
+}
+
+int driver_explain(struct driver *driver, const char *input) {
+    struct buffer listing = {0};
+    if (input)
+        buffer_printf(&listing, "on %s:\n", input);
+    chain_explain(driver->chain, &listing);
+    chain_deliver(driver->chain);
+    chain_free(driver->chain);
+    return program_print(&listing);
+}
+
+static void plan_nothing(struct plan *plan UNUSED, void *context UNUSED) {}
+
+void driver_copy(struct input input, struct writer writer, struct event_limits limits) {
+    struct settings settings = settings_default();
+    settings.event = limits;
+    struct driver driver = {.input = input, .writer = writer};
+    struct error err;
+    driver.chain = plan_chain(&settings, driver_host(&driver), plan_nothing, NULL, &err);
+    driver_pump(&driver);
+    driver_finish(&driver);
+}

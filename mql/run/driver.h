@@ -1,0 +1,48 @@
+/* Runs a chain between an input and a writer: the host that every program uses. */
+#ifndef MQL_RUN_DRIVER_H
+#define MQL_RUN_DRIVER_H
+
+#include "libcommon/io/reader.h"
+#include "libcommon/io/writer.h"
+#include "mql/chain/chain.h"
+
+/* Zero it, make a chain with its host, and fill in the first three members. */
+struct driver {
+    struct chain *chain;
+    struct input input;
+    struct writer writer;
+
+    /* Optional. Called while the input is silent; returns how soon to be called again. */
+    int64_t (*on_silence)(struct driver *driver, int64_t silence_ms);
+
+    /* Another thread may look at these. */
+    atomic_bool live;    /* The input has proved to be a stream that takes its time. */
+    atomic_bool written; /* Some row has gone to the writer. */
+
+    struct reader reader;
+    const char *source;
+    uint64_t lines; /* Of that source, so far. */
+    int64_t bytes, records;
+    bool in_long_line, judged;
+    int64_t started_at, flushed_at, waiting_since; /* By the steady clock. */
+};
+
+struct host driver_host(struct driver *driver);
+
+/* Reads until the input ends or no more is wanted, and closes it. */
+void driver_pump(struct driver *driver);
+
+/* After that, tells whether the input came to its end. */
+bool driver_wants_more(const struct driver *driver);
+
+/* Closes the open windows, unless the run has been halted, and then the writer. Frees the chain. */
+void driver_finish(struct driver *driver);
+
+/* Instead of both: prints the chain's listing and its hints, frees it, and returns the exit status.
+ * It names the input, unless that is NULL. */
+int driver_explain(struct driver *driver, const char *input);
+
+/* Both of those, for a chain that only checks events and passes them on. */
+void driver_copy(struct input input, struct writer writer, struct event_limits limits);
+
+#endif

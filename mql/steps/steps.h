@@ -1,0 +1,36 @@
+/* The steps of a query, windows apart. Each works for every key on its own. The comments give the
+ * values that it takes after its keys, and what comes of them. */
+#ifndef MQL_STEPS_STEPS_H
+#define MQL_STEPS_STEPS_H
+
+#include "mql/aggregate/summary.h"
+#include "mql/chain/step.h"
+
+/* (): true for the first `limit` events, afresh after each end of a window. */
+struct step *limit_new(struct chain *chain, uint32_t key_count, int64_t limit, bool per_window);
+
+/* (): true for the first `per_second` events of each second. */
+struct step *throttle_new(struct chain *chain, uint32_t key_count, const struct timing *timing,
+                          double per_second);
+
+/* (number): true if it is anomalous. */
+struct step *anomaly_new(struct chain *chain, uint32_t key_count, struct anomaly_clause clause);
+
+/* (inputs...): the summary's one result so far, or a missing value if the event was dropped. */
+struct step *running_new(struct chain *chain, uint32_t key_count, const struct timing *timing,
+                         struct summary summary);
+
+/* (row, one value for each of `order`): the rows in order, each given its keys, at the end of each
+ * window and of the input. Only the first `limit` are kept, unless that is NO_LIMIT. */
+struct step *sort_new(struct chain *chain, uint32_t key_count, struct items order, int64_t limit);
+
+/* (row, whether an earlier join made it, whether it is in a left stream, whether in a right one),
+ * with what to join on as the last key: each joined row, given the other keys and true. With
+ * `passes`, each event also goes on for the sake of a later join, given false. */
+struct step *join_new(struct chain *chain, uint32_t key_count, const struct timing *timing,
+                      int64_t within_ms, bool passes);
+
+/* (row, givens...): feeds them straight to the next stage. It has no keys. */
+struct step *handover_new(struct chain *chain);
+
+#endif

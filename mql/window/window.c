@@ -1,0 +1,78 @@
+#include "mql/window/window.h"
+
+#include "mql/chain/keys.h"
+
+bool window_merges(struct window_shape shape) {
+    return shape.kind == WINDOW_SESSION || shape.length > shape.step;
+}
+
+/* Panes are the leanest and fastest, but know nothing of a key outside its one window. */
+struct window *window_new(struct chain *chain, const struct window_spec *spec) {
+    if (spec->shape.kind == WINDOW_SESSION)
+        return sessions_new(chain, spec);
+    if (spec->shape.kind == WINDOW_COUNT && spec->counted_keys == spec->key_count)
+        return counting_new(chain, spec);
+    if (spec->shape.kind == WINDOW_TIME && (window_merges(spec->shape) || spec->timing.fill))
+        return sliding_new(chain, spec);
+    return panes_new(chain, spec);
+}
+
+static bool is_timed(struct window_shape shape) {
+    return shape.kind == WINDOW_TIME || shape.kind == WINDOW_SESSION;
+}
+
+static void free_text(void *text) {
+    buffer_free(text);
+}
+
+void *window_base_new(struct chain *chain, const struct step_type *type, size_t size,
+                      const struct window_spec *spec) {
+    struct arena *arena = &chain->arena;
+    const size_t result_count = spec->summary.result_count;
+    struct window *window =
+        step_new(chain, type, size, spec->key_count, is_timed(spec->shape) ? &spec->timing : NULL,
+                 spec->shape.length);
+    window->spec = *spec;
+    window->first_start = spec->shape.kind == WINDOW_COUNT ? 0 : NO_TIME;
+    if (spec->shape.kind == WINDOW_TIME && spec->from_query_start && !spec->timing.time)
+        window->origin = window->first_start = chain->started_at;
+    window->given =
+        arena_alloc(arena, (GIVEN_KEYS + spec->key_count + result_count) * sizeof(struct value));
+    window->texts = arena_alloc(arena, result_count * sizeof(struct buffer));
+    for (size_t i = 0; i < result_count; i++)
+        arena_defer(arena, free_text, &window->texts[i]);
+    window->scratch = arena_alloc(arena, spec->summary.size);
+    return window;
+}
+
+int64_t window_last_start(const struct window *window, int64_t time) {
+    return window->origin + time_floor(time - window->origin, window->spec.shape.step);
+}
+
+int64_t window_first_start(const struct window *window, int64_t time) {
+    const struct window_shape shape = window->spec.shape;
+    return time_max(window->first_start,
+                    window_last_start(window, time - shape.length) + shape.step);
+}
+
+void window_write(struct window *window, struct span span, const struct table *keys,
+                  const void *record, char *block) {
+    const struct step *step = &window->step;
+    if (step->stage->chain->halted)
+        return;
+    struct value *given = window->given;
+    const bool timed = is_timed(window->spec.shape);
+    given[GIVEN_START] = timed ? value_of_int(span.start) : NULL_VALUE;
+    given[GIVEN_END] = timed ? value_of_int(span.end) : NULL_VALUE;
+    given[GIVEN_PARTIAL] = step->stage->chain->cut_short ? value_of_bool(true) : NULL_VALUE;
+    if (record)
+        key_values(step, keys, record, given + GIVEN_KEYS);
+    summary_results(&window->spec.summary, block, given + GIVEN_KEYS + step->key_count,
+                    window->texts);
+    stage_feed(step->stage->next, TEXT(""), given);
+}
+
+void window_closed(struct window *window) {
+    for (size_t i = 0; i < window->follower_count; i++)
+        window->followers[i]->type->end_window(window->followers[i]);
+}
