@@ -1,0 +1,78 @@
+#include "mantis-stage/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    FEED,
+    REPLY,
+    FAILURE,
+    PIPES
+}; /* FAILURE carries errno back, if the program cannot be run. */
+enum { READ_END, WRITE_END };
+
+static _Noreturn void become(const char *const *words, int pipes[PIPES][2], pid_t parent) {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_DFL);
+    if (setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
+        dup2(pipes[FEED][READ_END], STDIN_FILENO) >= 0 &&
+        dup2(pipes[REPLY][WRITE_END], STDOUT_FILENO) >= 0)
+        execvp(words[0], (char *const *)words);
+    const int cause = errno;
+    _exit(write(pipes[FAILURE][WRITE_END], &cause, sizeof cause) < 0 ? 126 : 127);
+}
+
+int child_start(struct child *child, struct error *err) {
+    int pipes[PIPES][2] = {{-1, -1}, {-1, -1}, {-1, -1}};
+    int cause = 0;
+    for (int i = 0; i < PIPES && !cause; i++)
+        cause = pipe2(pipes[i], O_CLOEXEC) < 0 ? errno : 0;
+    const pid_t parent = getpid();
+    signal(SIGCHLD, SIG_DFL); /* Were it ignored, the status would be thrown away. */
+    if (!cause && (child->pid = fork()) == 0)
+        become(child->words, pipes, parent);
+    cause = child->pid < 0 ? errno : cause;
+
+    child->feed_fd = pipes[FEED][WRITE_END];
+    child->reply_fd = pipes[REPLY][READ_END];
+    close(pipes[FEED][READ_END]);
+    close(pipes[REPLY][WRITE_END]);
+    close(pipes[FAILURE][WRITE_END]);
+    if (!cause && read(pipes[FAILURE][READ_END], &cause, sizeof cause) < 0)
+        cause = errno;
+    close(pipes[FAILURE][READ_END]);
+    return cause ? error_set(err, "exec: cannot run %s: %s", child->words[0], strerror(cause)) : 0;
+}
+
+int child_wait(const struct child *child, struct error *err) {
+    const char *name = child->words[0];
+    siginfo_t end;
+    if (waitid(P_PID, (id_t)child->pid, &end, WEXITED | WNOWAIT) < 0)
+        return error_set_errno(err, "exec: waiting for %s", name);
+    if (end.si_code != CLD_EXITED)
+        return error_set(err, "exec: %s was ended by signal %d (%s)", name, end.si_status,
+                         strsignal(end.si_status));
+    if (child->ok_statuses[end.si_status])
+        return 0;
+    return error_set(err,
+                     "exec: %s failed with status %d; if that is no failure, give --ok-status %d",
+                     name, end.si_status, end.si_status);
+}
+
+void child_kill(const struct child *child) {
+    if (child->pid > 0)
+        kill(-child->pid, SIGKILL);
+}
+
+void child_reap(const struct child *child) {
+    if (child->pid > 0)
+        waitpid(child->pid, NULL, 0);
+}

@@ -1,0 +1,31 @@
+/* A program that is fed on its standard input and read from its standard output. */
+#ifndef MANTIS_STAGE_CHILD_H
+#define MANTIS_STAGE_CHILD_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "libcommon/base/error.h"
+
+struct child {
+    const char *const *words; /* NULL follows the last. */
+    bool ok_statuses[256];
+
+    pid_t pid;
+    int feed_fd, reply_fd; /* The caller's to close. */
+};
+
+/* The child has a process group of its own, so that Ctrl-C lets it drain rather than killing it
+ * with events inside. It is killed if the calling thread ends. */
+int child_start(struct child *child, struct error *err);
+
+/* Waits for it to end. Fails unless it has an ok status. */
+int child_wait(const struct child *child, struct error *err);
+
+/* Ends it and all that it has started. Another thread may be waiting for it. */
+void child_kill(const struct child *child);
+
+/* Until this, its number cannot be given to another process. */
+void child_reap(const struct child *child);
+
+#endif

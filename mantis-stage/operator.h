@@ -1,0 +1,53 @@
+/* What an operator is. Each is one file, and one row of the table in operators.c. */
+#ifndef MANTIS_STAGE_OPERATOR_H
+#define MANTIS_STAGE_OPERATOR_H
+
+#include "mql/plan/plan.h"
+
+/* One appearance of an operator on the command line. */
+struct use {
+    const struct operator_type *type;
+    const char *argument;
+    void *config;
+    struct timing timing;
+};
+
+/* A chain while operators are being added to it. */
+struct assembly {
+    struct plan *plan;
+    struct run *run;            /* It starts only once every operator has been added. */
+    struct window_shape window; /* One that awaits its reduce or fold; else the whole input. */
+    const struct use *key_by;   /* The one in force, or NULL. */
+};
+
+struct operator_type {
+    const char *name;
+    const char
+        *argument; /* As --help shows it, in brackets if it is optional; NULL if there is none. */
+    const char *summary;
+    const struct option_spec *options;
+    size_t config_size;
+    bool uses_timing; /* Otherwise the options of time that follow it go to the next that does. */
+    bool follows_window; /* It may come while a window awaits. */
+    void (*add)(struct assembly *assembly,
+                const struct use *use); /* NULL for exec, which ends a chain. */
+};
+
+extern const struct operator_type mql_operator, filter_operator, map_operator, flat_map_operator,
+    key_by_operator, window_operator, reduce_operator, fold_operator, exec_operator, call_operator,
+    materialize_operator;
+
+extern const struct operator_type *const operators[]; /* NULL follows the last. */
+const struct operator_type *operator_find(const char *name);
+
+/* The argument, as text to parse. */
+const struct source *use_source(const struct assembly *assembly, const struct use *use);
+
+/* The argument, which must be "EXPR as NAME". */
+struct item use_named_item(const struct assembly *assembly, const struct use *use,
+                           const char *example);
+
+/* Takes the window that awaits. */
+struct window_shape assembly_take_window(struct assembly *assembly);
+
+#endif

@@ -1,0 +1,169 @@
+#include "mantis-stage/segments.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "libcommon/cli/report.h"
+#include "mantis-stage/exec.h"
+#include "mql/run/driver.h"
+
+enum { HELD_TOO_LONG_MS = 2000, LOOK_AGAIN_MS = 500 };
+
+struct segment {
+    struct driver driver;
+    const struct use *uses, *end;
+    struct assembly assembly;
+    struct segment *before; /* With `child`, what feeds it; NULL for the first. */
+    struct child child;
+    const char *reply_name;
+    struct hint *buffering;
+    pthread_t thread;
+    bool threaded;
+};
+
+static void add_operators(struct plan *plan, void *context) {
+    struct segment *segment = context;
+    struct assembly *assembly = &segment->assembly;
+    assembly->plan = plan;
+    if (assembly->key_by) /* Keys are worked out afresh from a program's output. */
+        key_by_operator.add(assembly, assembly->key_by);
+    for (const struct use *use = segment->uses; use <= segment->end; use++) {
+        if (assembly->window.kind != WINDOW_WHOLE_INPUT &&
+            (use == segment->end || !use->type->follows_window))
+            build_refuse(plan->compiler.build, "window must be followed by reduce or fold, as in: "
+                                               "window 10s reduce 'count(*) as n'");
+        if (use < segment->end)
+            use->type->add(assembly, use);
+    }
+    for (const struct use *use = segment->uses; use < segment->end; use++)
+        if (use->type->uses_timing)
+            plan_check_timing(plan, &use->timing);
+    if (plan->keys.count == 0)
+        assembly->key_by = NULL;
+}
+
+/* A program that has been fed on a live stream, and has answered nothing or half a line, is
+ * probably waiting for its buffer to fill. */
+static int64_t watch_for_buffering(struct driver *driver, int64_t silence_ms) {
+    const struct segment *segment = (struct segment *)driver;
+    const struct driver *feeder = &segment->before->driver;
+    if (segment->buffering->raised || (driver->bytes > 0 && driver->reader.held.length == 0))
+        return NEVER;
+    if (feeder->live && feeder->written && (silence_ms >= HELD_TOO_LONG_MS || driver->bytes > 0))
+        hint_raise(segment->buffering);
+    return LOOK_AGAIN_MS;
+}
+
+static int compile_segment(struct segment *segment, const struct command *command,
+                           struct arena *arena, struct error *err) {
+    if (segment->before && exec_describe(segment->before->end, arena, &segment->child, err) < 0)
+        return -1;
+    segment->driver.chain =
+        plan_chain(&command->settings, driver_host(&segment->driver), add_operators, segment, err);
+    if (!segment->driver.chain || !segment->before)
+        return segment->driver.chain ? 0 : -1;
+    const char *name = segment->child.words[0];
+    segment->reply_name = arena_printf(arena, "the output of %s", name).data;
+    segment->driver.on_silence = watch_for_buffering;
+    segment->buffering = hint_new(segment->driver.chain->hints,
+                                  "%s has been given events and is holding its output back, "
+                                  "perhaps in a buffer; have it flush each line: "
+                                  "jq --unbuffered, grep --line-buffered, sed -u, awk's fflush() "
+                                  "(and mawk -W interactive), python -u, or stdbuf -oL",
+                                  name);
+    return 0;
+}
+
+/* Gives the last segment, even if one is refused. */
+static int compile(const struct command *command, struct run *run, struct arena *arena,
+                   struct segment **last, struct error *err) {
+    const struct use *const end = command->uses + command->use_count;
+    for (const struct use *use = command->uses; use <= end; use++) {
+        struct segment *segment = arena_alloc(arena, sizeof *segment);
+        *segment = (struct segment){.uses = use, .before = *last, .assembly = {.run = run}};
+        segment->assembly.key_by = *last ? (*last)->assembly.key_by : NULL;
+        while (use < end && use->type != &exec_operator)
+            use++;
+        segment->end = use;
+        *last = segment;
+        if (compile_segment(segment, command, arena, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int explain(struct segment *segment) {
+    if (!segment->before)
+        return driver_explain(&segment->driver, NULL);
+    const int status = explain(segment->before);
+    return driver_explain(&segment->driver, segment->reply_name) | status;
+}
+
+/* A child that has failed has not ended its output, so no window after it may pass for complete. */
+static void *run_segment(void *context) {
+    struct segment *segment = context;
+    struct driver *driver = &segment->driver;
+    struct error err;
+    driver_pump(driver);
+    if (segment->before && driver_wants_more(driver) && child_wait(&segment->child, &err) < 0 &&
+        !driver->input.run->halted)
+        run_fail(driver->input.run, &err);
+    driver_finish(driver);
+    return NULL;
+}
+
+static void connect_segments(struct segment *segment, struct run *run) {
+    for (; segment->before; segment = segment->before) {
+        struct error err;
+        segment->child.feed_fd = segment->child.reply_fd = -1;
+        if (!run->halted && child_start(&segment->child, &err) < 0)
+            run_fail(run, &err);
+        segment->driver.input = input_of_program(run, segment->child.reply_fd, segment->reply_name);
+        segment->before->driver.writer =
+            writer_new(run, segment->child.feed_fd, segment->child.words[0], WRITER_FEED);
+    }
+    segment->driver.input = input_of_files(run, files_standard_input(), STAGE_GRACE_MS);
+}
+
+static void start_thread(struct segment *segment, struct run *run) {
+    segment->threaded = (errno = pthread_create(&segment->thread, NULL, run_segment, segment)) == 0;
+    if (!segment->threaded) {
+        struct error err;
+        error_set_errno(&err, "cannot start a thread");
+        run_fail(run, &err);
+        run_segment(segment);
+    }
+}
+
+static void run_all(struct segment *last, struct run *run) {
+    last->driver.writer = writer_for_stdout(run);
+    connect_segments(last, run);
+    for (struct segment *segment = last->before; segment; segment = segment->before)
+        start_thread(segment, run);
+    run_segment(last);
+    run_halt(run); /* Whatever is still running has nowhere to send its work. */
+    for (const struct segment *segment = last; segment; segment = segment->before)
+        child_kill(&segment->child);
+    for (const struct segment *segment = last; segment; segment = segment->before) {
+        if (segment->threaded)
+            pthread_join(segment->thread, NULL);
+        child_reap(&segment->child);
+    }
+}
+
+int segments_run(const struct command *command, struct arena *arena) {
+    struct run run;
+    struct segment *last = NULL;
+    struct error err;
+    if (compile(command, &run, arena, &last, &err) < 0) {
+        report("%s", err.message);
+        for (; last; last = last->before)
+            chain_free(last->driver.chain);
+        return STATUS_USAGE;
+    }
+    if (command->explain)
+        return explain(last);
+    run_start(&run, &command->program, STDOUT_FILENO, files_standard_input());
+    run_all(last, &run);
+    return run_finish(&run);
+}

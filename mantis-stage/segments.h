@@ -1,0 +1,13 @@
+/* A command as it runs. Each exec cuts it in two, so it is a row of segments with a child between
+ * each pair. Every segment has a chain and a thread of its own, so no child can be left waiting on
+ * us. */
+#ifndef MANTIS_STAGE_SEGMENTS_H
+#define MANTIS_STAGE_SEGMENTS_H
+
+#include "mantis-stage/command.h"
+
+/* Compiles the command, runs it from standard input to standard output, and returns the exit
+ * status. */
+int segments_run(const struct command *command, struct arena *arena);
+
+#endif
