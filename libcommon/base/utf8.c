@@ -52,16 +52,3 @@ size_t utf8_offset(struct text text, size_t characters) {
             return i;
     return text.length;
 }
-
-void utf8_append(struct buffer *out, uint32_t code_point) {
-    static const uint8_t lead_marks[] = {0, 0, 0xC0, 0xE0, 0xF0};
-    const size_t length = code_point < 0x80      ? 1
-                          : code_point < 0x800   ? 2
-                          : code_point < 0x10000 ? 3
-                                                 : 4;
-    char *bytes = buffer_reserve(out, length);
-    for (size_t i = length - 1; i > 0; i--, code_point >>= 6)
-        bytes[i] = (char)(0x80 | (code_point & 0x3F));
-    bytes[0] = (char)(lead_marks[length] | code_point);
-    out->length += length;
-}

@@ -16,7 +16,23 @@ uint32_t utf8_next(const char **at);
 size_t utf8_count(struct text text);
 size_t utf8_offset(struct text text, size_t characters); /* At most text.length. */
 
-void utf8_append(struct buffer *out, uint32_t code_point);
+/* Writes up to four bytes, and returns their end. */
+static inline char *utf8_put(char *to, uint32_t code_point) {
+    if (code_point < 0x80) {
+        *to = (char)code_point;
+        return to + 1;
+    }
+    const uint32_t following = code_point < 0x800 ? 1 : code_point < 0x10000 ? 2 : 3;
+    for (uint32_t i = following; i > 0; i--, code_point >>= 6)
+        to[i] = (char)(0x80 | (code_point & 0x3F));
+    to[0] = (char)(0xFF80 >> following | code_point);
+    return to + 1 + following;
+}
+
+static inline void utf8_append(struct buffer *out, uint32_t code_point) {
+    const char *end = utf8_put(buffer_reserve(out, 4), code_point);
+    out->length = (size_t)(end - out->data);
+}
 
 static inline bool utf8_is_continuation(char byte) {
     return ((uint8_t)byte & 0xC0) == 0x80;

@@ -22,16 +22,6 @@ static void write_number(struct buffer *out, struct value number) {
         number_write(out, number_of_exact(number.real));
 }
 
-static void write_string(struct buffer *out, struct value string) {
-    if (!string_has_escapes(string)) {
-        buffer_append_text(out, value_span(string));
-        return;
-    }
-    struct buffer content = {0};
-    string_write(out, string_content(string, &content));
-    buffer_free(&content);
-}
-
 static struct text key_of(const struct member *member, const char *written) {
     return (struct text){written + member->start, member->key_length};
 }
@@ -103,7 +93,7 @@ static const char *write_json(struct buffer *out, const char *at, const char *en
 
 void canonical_write(struct buffer *out, struct value value) {
     if (value_is_string(value))
-        write_string(out, value);
+        string_rewrite(out, value);
     else if (value_is_number(value))
         write_number(out, number_of(value));
     else if (value_is_container(value))

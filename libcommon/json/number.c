@@ -10,6 +10,9 @@
 
 enum { DIGITS_THAT_ALWAYS_FIT = 19, LONGEST_INTEGER = 20 };
 
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+#define NOT_A_DIGIT EACH_BYTE(0x10)
+
 static locale_t c_locale;
 
 static void make_c_locale(void) {
@@ -45,10 +48,15 @@ static const char *add_digits(const char *at, const char *end, uint64_t *digits)
     return at;
 }
 
-struct value number_parse(struct text numeral) {
+/* Both operands are exact, so the one rounding of the division is the right one. */
+static struct value with_fraction(double digits, size_t places) {
     static const double powers_of_ten[DIGITS_THAT_ALWAYS_FIT] = {
         1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
         1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
+    return (struct value){.real = digits / powers_of_ten[places], .kind = VALUE_DOUBLE};
+}
+
+static __attribute__((noinline)) struct value parse_any(struct text numeral) {
     const bool negative = numeral.data[0] == '-';
     const char *start = numeral.data + negative, *end = text_end(numeral);
     uint64_t digits = 0;
@@ -58,13 +66,58 @@ struct value number_parse(struct text numeral) {
             return parse_long_integer(numeral);
         return value_of_int(negative ? -(int64_t)digits : (int64_t)digits);
     }
-    const size_t places = (size_t)(end - point - 1);
-    if (*point != '.' || places >= DIGITS_THAT_ALWAYS_FIT || end - start > DIGITS_THAT_ALWAYS_FIT ||
+    if (*point != '.' || end - start > DIGITS_THAT_ALWAYS_FIT ||
         add_digits(point + 1, end, &digits) != end || digits >> DBL_MANT_DIG)
         return parse_real(numeral);
-    /* Both operands are exact, so the one rounding of the division is the right one. */
-    const double real = (double)digits / powers_of_ten[places];
-    return (struct value){.real = negative ? -real : real, .kind = VALUE_DOUBLE};
+    return with_fraction(negative ? -(double)digits : (double)digits, (size_t)(end - point - 1));
+}
+
+/* From one to eight bytes, as a word of digit values that ends with the last of them. Whatever else
+ * a numeral can hold has the bit NOT_A_DIGIT. */
+static inline uint64_t load_digits(const char *at, size_t count) {
+    uint32_t first, last;
+    uint64_t word;
+    if (count >= sizeof first) {
+        memcpy(&first, at, sizeof first);
+        memcpy(&last, at + count - sizeof last, sizeof last);
+        word = first | (uint64_t)last << 8 * (count - sizeof last);
+    } else {
+        word = (uint64_t)at[0] | (uint64_t)at[count / 2] << 8 * (count / 2) |
+               (uint64_t)at[count - 1] << 8 * (count - 1);
+    }
+    return (word ^ EACH_BYTE('0')) << 8 * (8 - count);
+}
+
+/* Adds up neighbours, three times over. */
+static inline int64_t value_of_digits(uint64_t word) {
+    word = (word * 10 + (word >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
+    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
+    return (uint32_t)(word * 10000 + (word >> 32));
+}
+
+static inline struct value parse_short(struct text numeral) {
+    const uint64_t word = load_digits(numeral.data, numeral.length), others = word & NOT_A_DIGIT;
+    if (!others)
+        return value_of_int(value_of_digits(word));
+    const uint32_t place = (uint32_t)__builtin_ctzll(others) / 8;
+    if ((others & (others - 1)) || (uint8_t)(word >> 8 * place) != ('.' ^ '0'))
+        return parse_any(numeral);
+    const uint64_t before = (UINT64_C(1) << 8 * place) - 1;
+    return with_fraction((double)value_of_digits((word & before) << 8 | (word & ~before << 8)),
+                         7 - place);
+}
+
+/* A loop over the digits would mispredict its end, so the usual kinds are read a word at a time. */
+struct value number_parse(struct text numeral) {
+    if (numeral.length <= 8)
+        return parse_short(numeral);
+    if (numeral.length > 16)
+        return parse_any(numeral);
+    const uint64_t high = load_digits(numeral.data, numeral.length - 8);
+    const uint64_t low = load_digits(text_end(numeral) - 8, 8);
+    if ((high | low) & NOT_A_DIGIT)
+        return parse_any(numeral);
+    return value_of_int(value_of_digits(high) * 100000000 + value_of_digits(low));
 }
 
 struct value number_of_wide(int128_t integer) {

@@ -21,6 +21,9 @@ static inline bool string_has_escapes(struct value string) {
     return string.kind == VALUE_ESCAPED_STRING && memchr(string.json, '\\', string.length);
 }
 
+/* Appends the string as string_write() would write its content. */
+void string_rewrite(struct buffer *out, struct value string);
+
 void string_append_content(struct buffer *out, struct value string);
 
 /* The content of a string: its own body if it has no escapes, else `spare`, overwritten. */

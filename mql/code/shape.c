@@ -3,6 +3,8 @@
 #include "libcommon/json/string.h"
 #include "libcommon/json/walk.h"
 
+enum { SHORT_LABEL = 16 };
+
 static void release(void *shape) {
     table_free(&((struct shape *)shape)->members);
 }
@@ -35,7 +37,8 @@ static struct member *child_named(struct shape *shape, struct member *parent, st
         return child;
     child = table_insert(&shape->members, key);
     const struct text quoted = value_span(string_new(shape->arena, name));
-    child->label = arena_printf(shape->arena, "%.*s:", TEXT_FORMAT(quoted));
+    child->label = arena_printf(shape->arena, "%.*s:%*s", TEXT_FORMAT(quoted), SHORT_LABEL, "");
+    child->label.length -= SHORT_LABEL;
     append_child(parent, child);
     return child;
 }
@@ -94,11 +97,12 @@ void shape_sources(const struct shape *shape, struct registers *sources) {
             registers_add(shape->arena, sources, member->sources.list[i]);
 }
 
-static struct value value_of_member(const struct member *member, const struct value *registers) {
-    uint32_t i = member->sources.count - 1;
-    while (i > 0 && value_is_null(registers[member->sources.list[i]]))
-        i--;
-    return registers[member->sources.list[i]];
+static inline struct value value_of_member(const struct member *member,
+                                           const struct value *registers) {
+    struct value value = registers[member->sources.list[member->sources.count - 1]];
+    for (uint32_t i = member->sources.count - 1; value_is_null(value) && i > 0;)
+        value = registers[member->sources.list[--i]];
+    return value;
 }
 
 static bool is_written(const struct member *member, struct value value) {
@@ -111,16 +115,24 @@ static void close_object(struct buffer *out) {
     buffer_append_byte(out, '}');
 }
 
-static void write_member(struct buffer *out, struct text key, struct value value) {
-    if (value_is_borrowed(value) && !value_is_container(value)) {
-        char *at = buffer_reserve(out, key.length + value.length + 1);
-        *(char *)mempcpy(mempcpy(at, key.data, key.length), value.json, value.length) = ',';
-        out->length += key.length + value.length + 1;
-        return;
-    }
-    buffer_append_text(out, key);
+static void write_value(struct buffer *out, struct value value) {
     value_write(out, value);
     buffer_append_byte(out, ',');
+}
+
+/* Most of a projection's time goes here. A label is padded, so that a short one is one move. */
+static inline void write_member(struct buffer *out, struct text key, struct value value) {
+    const bool verbatim = value_is_borrowed(value) && !value_is_container(value);
+    char *at = buffer_reserve(out, SHORT_LABEL + key.length + value.length);
+    if (key.length <= SHORT_LABEL)
+        memcpy(at, key.data, SHORT_LABEL);
+    else
+        memcpy(at, key.data, key.length);
+    out->length += key.length + (verbatim ? value.length + 1 : 0);
+    if (verbatim)
+        *(char *)mempcpy(at + key.length, value.json, value.length) = ',';
+    else
+        write_value(out, value);
 }
 
 static bool is_replaced(const struct shape *shape, struct text name,
@@ -137,23 +149,32 @@ static void write_copies(struct buffer *out, const struct shape *shape, struct m
         if ((shape->copies_all || (!value_is_null(value) && shape_copies(shape, name))) &&
             !is_replaced(shape, name, machine->registers)) {
             buffer_append_text(out, value_span(key));
-            write_member(out, TEXT(":"), value);
+            buffer_append_byte(out, ':');
+            write_value(out, value);
         }
     }
 }
 
-static void write_own(struct buffer *out, const struct member *member,
-                      const struct value *registers) {
-    if (member->sources.count > 0) {
-        const struct value value = value_of_member(member, registers);
-        if (is_written(member, value))
-            write_member(out, member->label, value);
+static void write_parent(struct buffer *out, const struct member *parent,
+                         const struct value *registers);
+
+static inline void write_own(struct buffer *out, const struct member *member,
+                             const struct value *registers) {
+    if (member->sources.count == 0) {
+        write_parent(out, member, registers);
         return;
     }
+    const struct value value = value_of_member(member, registers);
+    if (is_written(member, value))
+        write_member(out, member->label, value);
+}
+
+static void write_parent(struct buffer *out, const struct member *parent,
+                         const struct value *registers) {
     const size_t start = out->length;
-    buffer_append_text(out, member->label);
+    buffer_append_text(out, parent->label);
     buffer_append_byte(out, '{');
-    for (const struct member *child = member->first_child; child; child = child->next)
+    for (const struct member *child = parent->first_child; child; child = child->next)
         write_own(out, child, registers);
     if (out->data[out->length - 1] == '{') {
         out->length = start;
