@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# The programs in examples/, built and run as their comments say.
+
+examples=$BATS_TEST_DIRNAME/../examples
+
+setup_file() {
+    local flags
+    read -ra flags <<<"$MANTIS_TEST_CFLAGS"
+    flags+=(-Wall -Wextra -Werror -I"$MANTIS_BUILD/include")
+    cd "$BATS_FILE_TMPDIR" || return
+    cc "${flags[@]}" -shared -fPIC -o quiet-host.so "$examples/quiet-host.c"
+    cc "${flags[@]}" -o live-query "$examples/live-query.c" "$MANTIS_BUILD/libmql.a" \
+        -lpcre2-8 -lm -pthread
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    ln -s "$examples" "$BATS_FILE_TMPDIR"/{quiet-host.so,live-query} .
+}
+
+# first_answer EVENT COMMAND...: the first line that comes out while the input is still open.
+first_answer() {
+    local feed answers answer
+    mkfifo feed answers
+    "${@:2}" <feed >answers 3>&- &
+    exec {feed}>feed {answers}<answers
+    echo "$1" >&"$feed"
+    read -r -t 20 -u "$answers" answer || answer='nothing in time'
+    exec {feed}>&-
+    wait "$!"
+    echo "$answer"
+}
+
+@test "number-events numbers events of any shape" {
+    printf '%s\n' '{"a":{}}' ' { } ' '{"s":"{%s"}' | mantis-stage exec examples/number-events >out
+    jq -c . out | diff - <(printf '%s\n' '{"a":{},"seq":1}' '{"seq":2}' '{"s":"{%s","seq":3}')
+}
+
+@test "number-events keeps a long event whole" {
+    printf '{"s":"%020000d"}\n' 0 |
+        mantis-stage exec examples/number-events map 'length(s) as n, seq' >out
+    [ "$(<out)" = '{"n":20000,"seq":1}' ]
+}
+
+@test "number-events answers a live stream at once" {
+    [ "$(first_answer '{"a":1}' mantis-stage exec examples/number-events)" = '{"a":1,"seq":1}' ]
+}
+
+@test "redact.jq hides secrets at any depth, and answers a live stream at once" {
+    run first_answer '{"id":1,"to":[{"apiToken":"x"}]}' mantis-stage exec examples/redact.jq
+    [ "$output" = '{"id":1,"to":[{"apiToken":"***"}]}' ]
+}
+
+@test "quiet-host reports a silence in event time, and the remaining hosts at the end" {
+    printf '{"ts":%s,"host":"%s"}\n' 2 a 3 b 1 a 25 b 50 b 60 a |
+        mantis-stage key-by host call quiet-host.so:quiet_host --with 30 --time ts >out
+    diff - out <<'END'
+{"quiet":["a"],"last_seen":2000,"events":2}
+{"quiet":["b"],"last_seen":50000,"events":3}
+{"quiet":["a"],"last_seen":60000,"events":1}
+END
+}
+
+@test "quiet-host reports by the clock while the input is silent" {
+    run first_answer '{"host":"a"}' mantis-stage key-by host call quiet-host.so:quiet_host --with 1
+    [[ $output == '{"quiet":["a"],"last_seen":'*',"events":1}' ]]
+}
+
+@test "quiet-host fails without its parameter" {
+    run mantis-stage call quiet-host.so:quiet_host </dev/null
+    [ "$status" -eq 1 ]
+    [[ $output == *'--with takes a number of seconds'* ]]
+}
+
+@test "live-query agrees with mql on an input of many reads, with no last newline" {
+    local query='select status, count(*), sum(bytes) window 1s group by status'
+    mantis-source synthetic --count 2000 --seed 1 | head -c -1 >in
+    ./live-query "$query" --time ts <in >out
+    mql "$query" --time ts in | diff - out
+}
+
+@test "live-query closes a window while the input is silent" {
+    run first_answer '{"a":1}' ./live-query 'select a, count(*) as n window 100ms group by a'
+    [ "$output" = '{"a":1,"n":1}' ]
+}
+
+@test "live-query names a bad line, and refuses a bad query" {
+    run ./live-query 'select count(*) as n' <<<$'oops\n{}'
+    [[ $output == 'live-query: not JSON'*$'oops\n{"n":1}' ]]
+    run ./live-query 'select' </dev/null
+    [ "$status" -eq 2 ]
+}
