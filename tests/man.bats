@@ -1,0 +1,100 @@
+#!/usr/bin/env bats
+# The manual says what the programs do.
+
+root=$BATS_TEST_DIRNAME/..
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+# replay DOCUMENT...: each in a folder of its own.
+replay() {
+    local document wrong=0
+    for document; do
+        (cd "$(mktemp -d -p .)" && "$root/tests/man/replay" "$document") || wrong=1
+    done
+    return "$wrong"
+}
+
+# write_page LINE...: a page with one example.
+write_page() {
+    printf '%s\n' '.Bd -literal' "$@" .Ed >page.1
+}
+
+# as_text PAGE...
+as_text() {
+    (cd "$root/man" && mandoc -Tascii -Owidth=1000 "$@") | sed 's/.\x08//g'
+}
+
+# each_is_in FILE <WORDS
+each_is_in() {
+    local words word missing=0
+    mapfile -t words
+    ((${#words[@]} > 0))
+    for word in "${words[@]}"; do
+        grep -qE -- "(^|[^a-z_-])$word([^a-z0-9_-]|$)" "$1" || { echo "lacks $word" && missing=1; }
+    done
+    return "$missing"
+}
+
+@test "the examples of the programs' pages give the output shown" {
+    replay "$root"/man/*.1
+}
+
+@test "the C examples compile, and give the output shown" {
+    replay "$root"/man/*.3
+}
+
+@test "the examples of the language and the shared rules give the output shown" {
+    replay "$root"/man/*.7
+}
+
+@test "the README's examples give the output shown" {
+    replay "$root/README.md"
+}
+
+@test "each option, operator, source and sink in --help is in the manual" {
+    for program in mql mantis-source mantis-stage mantis-sink; do
+        as_text "$program.1" mantis.7 >"$program"
+        "$program" --help | grep -oE -- '--[a-z-]+|^  [a-z-]+' | tr -d ' ' | each_is_in "$program"
+    done
+}
+
+@test "each counter is in mantis(7)" {
+    as_text mantis.7 >page
+    mql --stats true </dev/null 2>&1 | jq -r 'keys[]' | each_is_in page
+}
+
+@test "each function that the compiler offers is in mql(7)" {
+    as_text mql.7 >page
+    mql 'select unknown(x)' 2>&1 | sed -n 's/.*there are\(.*\), and the aggregates.*/\1/p' |
+        grep -oE '[a-z_]+' | each_is_in page
+}
+
+@test "each public name of a header is in its page" {
+    for pair in mql.h:libmql.3 mantis-call.h:mantis-call.3; do
+        as_text "${pair#*:}" >page
+        grep -oE '\b(mql|MQL|mantis|MANTIS)_[A-Za-z_]+' "$MANTIS_BUILD/include/${pair%:*}" |
+            grep -v '_H$' | each_is_in page
+    done
+}
+
+@test "an example passes with its messages and status shown" {
+    write_page '$ echo out; echo err >&2; false' err out '$ echo $?' 1
+    replay "$PWD/page.1"
+}
+
+@test "an example fails if a line is wrong, missing or extra, or a failure is not shown" {
+    for example in 'echo b' 'true' 'echo a; echo b' 'echo a; echo b >&2' 'echo a; false'; do
+        write_page "\$ $example" a
+        run replay "$PWD/page.1"
+        [ "$status" -eq 1 ]
+        [[ $output == *page.1:2* ]]
+    done
+}
+
+@test "a page with no example fails" {
+    write_page 'only text'
+    run replay "$PWD/page.1"
+    [ "$status" -eq 1 ]
+}
