@@ -21,7 +21,7 @@ lint-shell: | packages
 
 # The pages refer to each other, and need not be installed.
 lint-man: | packages
-	$(Q)! mandoc -Tlint $(MAN_PAGES) </dev/null 2>&1 | grep -v 'referenced manual not found'
+	$(Q)! mandoc -Tlint $(MAN_PAGES) </dev/null 2>&1 | grep -vE 'referenced manual not found|outdated mandoc.db'
 
 format: | packages
 	$(Q)clang-format -i $(C_FILES)

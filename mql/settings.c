@@ -3,8 +3,7 @@
 #define SETTING(member) offsetof(struct settings, member)
 #define TIMING(member) offsetof(struct timing, member)
 
-enum { MOST_BYTES = INT32_MAX }; /* A list is one value, whose length has 32 bits. */
-
+/* A list is one value, whose length has 32 bits, hence the bound on --max-buffer. */
 const struct option_spec setting_specs[] = {
     {"arg", OPT_STRINGS, SETTING(arguments), "NAME=VALUE",
      .help = "make arg('NAME') the string VALUE; may be repeated"},
@@ -18,7 +17,7 @@ const struct option_spec setting_specs[] = {
      "the most distinct values that an operator holds", .least = 1},
     {"max-buffer", OPT_SIZE, SETTING(max_buffer), "SIZE", "1G",
      "the most that an operator holds to sort, join, list, or overlap windows", .least = 1,
-     .most = MOST_BYTES},
+     .most = INT64_C(2) << 30},
     {0},
 };
 

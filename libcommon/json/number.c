@@ -1,5 +1,6 @@
 #include "libcommon/json/number.h"
 
+#include <assert.h>
 #include <locale.h>
 #include <math.h>
 #include <pthread.h>
@@ -53,6 +54,7 @@ static struct value with_fraction(double digits, size_t places) {
     static const double powers_of_ten[DIGITS_THAT_ALWAYS_FIT] = {
         1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
         1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
+    assert(places < COUNT_OF(powers_of_ten));
     return (struct value){.real = digits / powers_of_ten[places], .kind = VALUE_DOUBLE};
 }
 

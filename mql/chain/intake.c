@@ -5,6 +5,10 @@
 #include "libcommon/base/alloc.h"
 #include "mql/chain/watch.h"
 
+/* A small event can make a large row. Past this many bytes, the rest of a block waits for its turn.
+ */
+enum { MOST_PREPARED = 1 << 20 };
+
 /* A line that committing has to attend to. */
 struct pending {
     const struct instruction *pause; /* Where its program stopped; NULL if it is rejected. */
@@ -28,6 +32,7 @@ struct intake {
     /* Each pending line, followed by its registers or its rejection. */
     struct buffer backlog;
     struct arena texts; /* For registers whose text is not in the line. */
+    size_t text_bytes;
 };
 
 struct intake *intake_new(struct chain *chain) {
@@ -70,8 +75,10 @@ static void set_aside_registers(struct intake *intake, struct text line,
     for (uint32_t i = 0; i < pause->count; i++) {
         saved[i] = machine_arg(intake->machine, pause, i);
         if (value_is_borrowed(saved[i]) &&
-            (uintptr_t)saved[i].json - (uintptr_t)line.data >= line.length)
+            (uintptr_t)saved[i].json - (uintptr_t)line.data >= line.length) {
             saved[i] = value_copy(saved[i], &intake->texts);
+            intake->text_bytes += saved[i].length;
+        }
     }
 }
 
@@ -86,18 +93,23 @@ static void prepare_event(struct intake *intake, struct text line) {
         set_aside_registers(intake, line, stop);
 }
 
-void intake_prepare(struct intake *intake, struct text lines) {
-    intake->tally = (struct tally){0};
+static bool is_full(const struct intake *intake) {
+    return intake->backlog.length + intake->text_bytes + intake->machine->rows.length >=
+           MOST_PREPARED;
+}
+
+static void prepare_more(struct intake *intake) {
     buffer_reset(&intake->machine->rows);
-    intake->machine->row_count = 0;
     buffer_reset(&intake->backlog);
     arena_reset(&intake->texts);
+    intake->machine->row_count = 0;
+    intake->text_bytes = 0;
 
-    scanner_start(intake->scanner, lines);
     struct text line;
     for (enum line_verdict verdict;
+         !is_full(intake) &&
          (verdict = scanner_next(intake->scanner, &line, intake->machine->registers)) !=
-         NO_MORE_LINES;) {
+             NO_MORE_LINES;) {
         intake->tally.lines++;
         intake->tally.records += verdict != LINE_BLANK;
         if (verdict == LINE_EVENT)
@@ -105,6 +117,12 @@ void intake_prepare(struct intake *intake, struct text lines) {
         else if (verdict == LINE_BAD)
             set_aside_rejection(intake, line, NULL);
     }
+}
+
+void intake_prepare(struct intake *intake, struct text lines) {
+    intake->tally = (struct tally){0};
+    scanner_start(intake->scanner, lines);
+    prepare_more(intake);
 }
 
 /* Delivers the rows that were written while preparing, up to some point. */
@@ -146,24 +164,33 @@ static const void *commit_event(struct stage *stage, const struct pending *pendi
     return saved;
 }
 
-struct tally intake_commit(struct intake *intake, uint64_t lines_before) {
+static struct tally commit_prepared(struct intake *intake, uint64_t lines_before) {
     struct chain *chain = intake->chain;
-    struct tally used = intake->tally;
     struct rejection done = {0};
-    chain_tick(chain, 0);
     const struct text backlog = buffer_text(&intake->backlog);
-    for (const void *at = backlog.data;
-         at < (const void *)text_end(backlog) && chain_wants_input(chain);) {
+    for (const void *at = backlog.data; at < (const void *)text_end(backlog);) {
         const struct pending *pending = at;
         chain->first->line = lines_before + pending->line_number;
         at = pending->pause ? commit_event(chain->first, pending)
                             : commit_rejection(intake, pending, &done);
         if (!chain_wants_input(chain))
-            used = (struct tally){pending->line_number, pending->record_number};
+            return (struct tally){pending->line_number, pending->record_number};
     }
     deliver_up_to(
         intake, &done,
         (struct rejection){NULL, intake->machine->rows.length, intake->machine->row_count});
-    chain_deliver(chain);
+    return intake->tally;
+}
+
+struct tally intake_commit(struct intake *intake, uint64_t lines_before) {
+    struct tally used = {0};
+    chain_tick(intake->chain, 0);
+    while (chain_wants_input(intake->chain)) {
+        used = commit_prepared(intake, lines_before);
+        if (!is_full(intake))
+            break;
+        prepare_more(intake);
+    }
+    chain_deliver(intake->chain);
     return used;
 }

@@ -24,6 +24,7 @@ extern const struct function copy_function, is_true_function,
     if_missing_function, /* The first argument, unless that is missing; null is not. */
     numeric_function,    /* A number in computed form, or null. It wants numbers. */
     in_set_function,     /* Its detail is a struct value_set. */
+    bound_time_function, /* As the next, but an integer is milliseconds whatever its size. */
     event_time_function; /* As time(), but an unreadable one is a fault. Its detail is the cause. */
 
 /* The constants after "in". */

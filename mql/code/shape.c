@@ -74,8 +74,9 @@ bool shape_copies(const struct shape *shape, struct text name) {
     return false;
 }
 
-const struct member *shape_find(const struct shape *shape, struct text name) {
-    return table_find(&shape->members, name);
+const struct member *shape_find(const struct shape *shape, const struct member *parent,
+                                struct text name) {
+    return table_find(&shape->members, key_of(shape, parent, name));
 }
 
 const char *shape_describe(const struct shape *shape) {
@@ -137,7 +138,7 @@ static inline void write_member(struct buffer *out, struct text key, struct valu
 
 static bool is_replaced(const struct shape *shape, struct text name,
                         const struct value *registers) {
-    const struct member *own = shape_find(shape, name);
+    const struct member *own = shape_find(shape, &shape->root, name);
     return own && own->sources.count > 0 && is_written(own, value_of_member(own, registers));
 }
 

@@ -43,7 +43,8 @@ bool shape_add(struct shape *shape, struct path path, reg value, enum null_rule 
 void shape_copy(struct shape *shape, struct text prefix);
 bool shape_copies(const struct shape *shape, struct text name);
 
-const struct member *shape_find(const struct shape *shape, struct text name); /* At the top. */
+const struct member *shape_find(const struct shape *shape, const struct member *parent,
+                                struct text name);
 
 const char *shape_describe(const struct shape *shape); /* Its top-level keys, for the listing. */
 

@@ -60,6 +60,14 @@ static struct value event_time(struct machine *machine, const struct instruction
     return time;
 }
 
+static struct value bound_time(struct machine *machine, const struct instruction *at) {
+    const int64_t ambiguous_below = INT64_C(100000000000);
+    const struct value number = number_of(ARG(0));
+    const bool small = number.kind == VALUE_INT && number.integer > -ambiguous_below &&
+                       number.integer < ambiguous_below;
+    return small ? number : event_time(machine, at);
+}
+
 static struct value from_json(struct machine *machine, const struct instruction *at) {
     if (!value_is_string(ARG(0)))
         return NULL_VALUE;
@@ -102,3 +110,4 @@ const struct function member_function = {.name = "member", .run = member};
 const struct function element_function = {.name = "element", .run = element};
 const struct function if_missing_function = {.name = "if_missing", .run = if_missing};
 const struct function event_time_function = {.name = "event_time", .run = event_time};
+const struct function bound_time_function = {.name = "bound_time", .run = bound_time};

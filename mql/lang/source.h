@@ -15,6 +15,7 @@ struct build {
     const struct settings *settings;
     struct error *err;
     jmp_buf refused;
+    size_t columns_built;
 };
 
 struct source {

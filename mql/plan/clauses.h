@@ -14,6 +14,15 @@ bool query_names_streams(
     const struct query *query); /* Other than "stream", which is all of them. */
 #define STREAM_TAG TEXT("mantisStream")
 
+/* columns.c: the select list, for the clauses that refer to it. */
+const struct columns *columns_of(struct plan *plan, struct items select);
+
+/* What a key of "group by" stands for if it is an alias, or else NULL. */
+const struct node *columns_aliased_by(const struct columns *columns, const struct node *key);
+
+/* "having" and "order by" see the row, so a computed column that they repeat is read from there. */
+const struct node *columns_substitute(const struct columns *columns, const struct node *node);
+
 /* server.c */
 void plan_server(struct plan *plan, const struct query *query, const struct timing *timing);
 

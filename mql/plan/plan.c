@@ -31,8 +31,25 @@ static void require_order(struct plan *plan) {
     plan->in_order = true;
 }
 
+static bool follows_events(const struct step_call *call) {
+    return call->timing && call->step->timeline.by_events;
+}
+
 static const struct node *time_of(const struct plan *plan, const struct step_call *call) {
     return parse_expression(plan_source(plan, "--time", call->timing->time));
+}
+
+/* A window's bounds are milliseconds, even when they are small enough to pass for seconds.
+ * With a NULL `cause`, an unreadable time is null instead of a fault. */
+static reg compile_time(struct compiler *compiler, const struct node *time, const char *cause) {
+    const struct text name = time->path.count == 1 ? time->path.steps->name : TEXT("");
+    const bool is_bound =
+        text_equals(name, TEXT("window_start")) || text_equals(name, TEXT("window_end"));
+    return program_call(
+        compiler->program,
+        (struct instruction){.function = is_bound ? &bound_time_function : &event_time_function,
+                             .detail = (void *)cause,
+                             ARGS(compile_value(compiler, time))});
 }
 
 /* An event that was filtered out still shows how far time has come. */
@@ -40,8 +57,7 @@ static void observe_dropped(struct plan *plan, const struct step_call *call) {
     struct compiler *compiler = &plan->compiler;
     compiler->quiet = true;
     scope_recompute(compiler, plan->base);
-    const reg time = compile_call(
-        compiler, "time", (struct instruction){ARGS(compile_value(compiler, time_of(plan, call)))});
+    const reg time = compile_time(compiler, time_of(plan, call), NULL);
     plan->in_order = compiler->stage != plan->chain->first;
     require_order(plan);
     program_call(
@@ -51,7 +67,7 @@ static void observe_dropped(struct plan *plan, const struct step_call *call) {
 
 static void end_stage(struct plan *plan, const struct step_call *last) {
     struct program *program = plan->compiler.program;
-    const bool observes = last && last->step->timeline.by_events && plan->may_drop;
+    const bool observes = last && follows_events(last) && plan->may_drop;
     if (plan->skip != plan->dropped)
         program_jump(program, plan->skip);
     else if (observes)
@@ -62,25 +78,22 @@ static void end_stage(struct plan *plan, const struct step_call *last) {
     program_finish(program);
 }
 
-static reg compile_time(struct plan *plan, const struct step_call *call) {
-    struct compiler *compiler = &plan->compiler;
+static reg require_time(struct plan *plan, const struct step_call *call) {
     const struct node *time = time_of(plan, call);
     plan->follows_events = true;
     const struct text cause = arena_printf(
         &plan->chain->arena,
         "no readable time in %.*s; --time needs epoch s, ms, us or ns, or ISO 8601 text",
         EXCERPT(time->place.text));
-    return program_call(compiler->program,
-                        (struct instruction){.function = &event_time_function,
-                                             .detail = (void *)cause.data,
-                                             ARGS(compile_value(compiler, time))});
+    return compile_time(&plan->compiler, time, cause.data);
 }
 
 reg plan_passing_step(struct plan *plan, struct step_call call) {
     struct arena *arena = &plan->chain->arena;
     struct registers arguments = {0};
-    if (call.step->timeline.by_events)
-        registers_add(arena, &arguments, compile_time(plan, &call));
+    plan->minds_time |= call.timing && call.step->type->advance;
+    if (follows_events(&call))
+        registers_add(arena, &arguments, require_time(plan, &call));
     for (uint32_t i = 0; i < call.keys.count; i++)
         registers_add(arena, &arguments, call.keys.list[i]);
     for (uint32_t i = 0; i < call.values.count; i++)
@@ -165,6 +178,10 @@ void plan_check_timing(const struct plan *plan, const struct timing *timing) {
     if (timing->time && !plan->follows_events)
         hint_raise(hint_new(plan->chain->hints,
                             "--time has no effect without a time window, such as \"window 10s\""));
+    if ((timing->fill || timing->key_ttl != usual.key_ttl) && !plan->minds_time)
+        hint_raise(hint_new(
+            plan->chain->hints,
+            "--fill and --key-ttl have no effect here; try a time window, such as \"window 10s\""));
     if (!timing->time && (timing->late != usual.late || timing->idle != usual.idle))
         hint_raise(
             hint_new(plan->chain->hints, "--late and --idle have no effect without --time FIELD"));

@@ -15,7 +15,8 @@ struct plan {
     struct items key_items;
     struct registers keys;
 
-    bool follows_events; /* Some step has used --time. */
+    bool minds_time,
+        follows_events; /* Some step has used the options of time, and --time itself. */
 
     /* Of the stage being built. */
     const struct scope *base;

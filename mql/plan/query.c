@@ -24,23 +24,12 @@ static bool is_aggregate_query(const struct query *query) {
            (query->group.count > 0 && query->select.list->node->kind != NODE_STAR);
 }
 
-static const struct node *aliased_by(const struct query *query, const struct node *key) {
-    for (size_t i = query->select.count;
-         key->kind == NODE_PROPERTY && key->path.count == 1 && i-- > 0;) {
-        const struct item item = query->select.list[i];
-        if (item.alias.data && text_equals(item.alias, key->path.steps->name) &&
-            item.node->kind != NODE_LITERAL && !node_any(item.node, needs_window))
-            return item.node;
-    }
-    return NULL;
-}
-
 /* Netflix's MQL can alias a property, and still groups by the event's own field of that name. So
  * that field comes first there. It cannot alias anything computed. */
-static void add_group_key(struct grouping *grouping, const struct query *query,
+static void add_group_key(struct grouping *grouping, const struct columns *columns,
                           const struct node *key) {
     struct plan *plan = grouping->plan;
-    const struct node *aliased = aliased_by(query, key);
+    const struct node *aliased = columns_aliased_by(columns, key);
     if (!aliased || aliased->kind != NODE_PROPERTY || aliased->fingerprint == key->fingerprint) {
         grouping_add_key(grouping, aliased ? aliased : key,
                          plan_key(plan, aliased ? aliased : key));
@@ -61,34 +50,26 @@ static struct grouping start_grouping(struct plan *plan, const struct query *que
         timing.late = time_after(timing.late, query->joins[i].within_ms);
     struct grouping grouping = grouping_start(plan, query->window, &timing);
     grouping.spec.from_query_start = true;
+    const struct columns *columns = columns_of(plan, query->select);
     for (size_t i = 0; i < query->group.count; i++)
-        add_group_key(&grouping, query, query->group.list[i].node);
+        add_group_key(&grouping, columns, query->group.list[i].node);
     return grouping;
 }
 
-/* "having" and "order by" see the row, so a computed column that they repeat is read from there. */
-static const struct node *in_terms_of_row(const struct query *query, const struct node *node) {
-    if (node->count == 0 || is_aggregate_call(node))
-        return node;
-    for (size_t i = 0; i < query->select.count; i++)
-        if (query->select.list[i].node->fingerprint == node->fingerprint)
-            return node_key(node->place, item_name(query->select.list[i]));
-    struct node *copy = node_without_operands(node);
-    for (size_t i = 0; i < node->count; i++)
-        node_add(copy, in_terms_of_row(query, node->operands[i]));
-    return node_finish(copy);
-}
-
-static struct tail tail_of(const struct query *query, struct grouping *grouping) {
-    struct tail tail = {.having = query->having ? in_terms_of_row(query, query->having) : NULL};
-    if (tail.having)
-        tail.having = grouping_lift(grouping, tail.having, LIFT_CALLS);
+/* `grouping` is NULL in a plain query, which has no "having". */
+static struct tail tail_of(struct plan *plan, const struct query *query,
+                           struct grouping *grouping) {
+    const struct columns *columns = columns_of(plan, query->select);
+    struct tail tail = {0};
+    if (query->having)
+        tail.having =
+            grouping_lift(grouping, columns_substitute(columns, query->having), LIFT_CALLS);
     for (size_t i = 0; i < query->order.count; i++) {
         struct item key = query->order.list[i];
-        key.node = in_terms_of_row(query, key.node);
-        if (grouping && is_aggregate_query(query))
+        key.node = columns_substitute(columns, key.node);
+        if (grouping)
             key.node = grouping_lift(grouping, key.node, LIFT_CALLS);
-        *ARENA_PUSH(key.node->place.source->build->arena, tail.order.list, tail.order.count) = key;
+        *ARENA_PUSH(&plan->chain->arena, tail.order.list, tail.order.count) = key;
     }
     return tail;
 }
@@ -97,7 +78,7 @@ static struct tail plan_aggregates(struct plan *plan, const struct query *query,
                                    const struct timing *timing) {
     struct grouping grouping = start_grouping(plan, query, *timing);
     const struct items columns = grouping_lift_items(&grouping, query->select, LIFT_ITEM);
-    struct tail tail = tail_of(query, &grouping);
+    struct tail tail = tail_of(plan, query, &grouping);
     grouping_close(&grouping);
     grouping_write_items(&grouping, columns);
     if (query->window.kind != WINDOW_WHOLE_INPUT && query->group.count > 0)
@@ -122,7 +103,7 @@ static struct tail plan_batches(struct plan *plan, const struct query *query,
         plan, (struct step_call){handover_new(plan->chain), .values = values}, values.count - 1);
     plan_rebind_keys(plan, given + GIVEN_KEYS);
     plan_map(plan, columns);
-    struct tail tail = tail_of(query, NULL);
+    struct tail tail = tail_of(plan, query, NULL);
     tail.window = query->window.kind != WINDOW_WHOLE_INPUT ? grouping.window : NULL;
     return tail;
 }
@@ -220,7 +201,7 @@ void plan_query(struct plan *plan, const struct query *query, const struct timin
         tail = plan_batches(plan, query, timing);
     } else {
         plan_map(plan, query->select);
-        tail = tail_of(query, NULL);
+        tail = tail_of(plan, query, NULL);
     }
     plan_tail(plan, query, &tail);
     if (is_aggregate_query(query))

@@ -3,6 +3,8 @@
 #include "mql/code/functions.h"
 #include "mql/plan/compiler.h"
 
+enum { MOST_COLUMNS_BUILT = 1000000 }; /* Each mention of a nested column builds the whole row. */
+
 struct found {
     reg value;
     enum { ABSENT, IN_EVENT, COMPUTED } origin;
@@ -40,6 +42,10 @@ static reg object_of(struct compiler *compiler, const struct scope *scope) {
     if (scope->capture)
         build_refuse(compiler->build, "e[*] cannot range over the whole event here");
     const struct registers arguments = row_arguments(compiler, scope);
+    compiler->build->columns_built += arguments.count;
+    if (compiler->build->columns_built > MOST_COLUMNS_BUILT)
+        build_refuse(compiler->build, "the query would build more than %d columns for each event",
+                     MOST_COLUMNS_BUILT);
     return program_call(compiler->program, (struct instruction){.function = &row_function,
                                                                 .detail = scope->shape,
                                                                 .args = arguments.list,
@@ -95,20 +101,29 @@ static reg column_value(struct compiler *compiler, const struct scope *scope,
                         (struct instruction){.args = candidates.list, .count = candidates.count});
 }
 
+/* Follows a path through a row's nested columns, to a value or to the path's end. */
+static const struct member *follow(const struct shape *shape, struct path path, size_t *depth) {
+    const struct member *member = &shape->root;
+    for (*depth = 0; member && member->sources.count == 0 && *depth < path.count; ++*depth)
+        member = shape_find(shape, member, path.steps[*depth].name);
+    return member;
+}
+
 static struct found look_up(struct compiler *compiler, const struct scope *scope,
                             struct path path) {
     if (!scope)
         return in_event(compiler, path);
     if (scope->capture)
         return captured(compiler, scope->capture, path);
-    const struct member *column =
-        path.count > 0 ? shape_find(scope->shape, path.steps->name) : NULL;
-    if (path.count == 0 || (column && column->sources.count == 0))
+    size_t depth;
+    const struct member *column = follow(scope->shape, path, &depth);
+    if (column && column->sources.count == 0)
         return (struct found){scope_steps(compiler, object_of(compiler, scope), path),
                               .origin = COMPUTED};
     if (column) {
-        const reg value = column_value(compiler, scope, column, (struct path){path.steps, 1});
-        return (struct found){scope_steps(compiler, value, path_from(path, 1)), .origin = COMPUTED};
+        const reg value = column_value(compiler, scope, column, (struct path){path.steps, depth});
+        return (struct found){scope_steps(compiler, value, path_from(path, depth)),
+                              .origin = COMPUTED};
     }
     if (shape_copies(scope->shape, path.steps->name))
         return look_up(compiler, scope->outer, path);
@@ -139,7 +154,8 @@ static void warn_of_absence(const struct compiler *compiler, const struct node *
     struct buffer names = {0};
     for (const struct member *column = scope->shape->root.first_child;
          column && names.length < LONGEST_LIST; column = column->next)
-        if (column->label.length > 0)
+        if (column != scope->shape->copies &&
+            !text_equals(column->label, TEXT("\"window_partial\":")))
             buffer_printf(&names, "%se[%.*s]", names.length ? ", " : "",
                           EXCERPT(member_key(column)));
     hint_raise(

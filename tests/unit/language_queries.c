@@ -1,4 +1,6 @@
 /* Whole queries: their rows, their hints, and their refusals. */
+#include <stdlib.h>
+
 #include "mql/code/sampling.h"
 #include "tests/support/asking.h"
 #include "tests/unit/unit.h"
@@ -85,6 +87,11 @@ TEST(test_aggregates_in_expressions) {
              "{'ts':61,'window_start':60000}\n");
 }
 
+TEST(test_the_bounds_of_a_window_are_always_milliseconds) {
+    gives_on("{'window_end':1000}\n{'window_end':59000}", "--time=window_end",
+             "select window_end() as e, count(*) as n window 1m", "{'e':60000,'n':2}\n");
+}
+
 TEST(test_groups_and_order) {
     gives("select lower(h) as host, count(*) as n group by host",
           "{'host':'a','n':1}\n{'host':'b','n':2}\n");
@@ -100,6 +107,31 @@ TEST(test_groups_and_order) {
              "select k, count(*) as n group by k", "{'k':2.0,'n':2}\n{'k':'\\u0061','n':2}\n");
     gives_on("{'a':1,'b':1}\n{'a':2,'b':1}", NULL, "select a as 'b', count(*) as n group by b",
              "{'b':1,'n':2}\n");
+}
+
+TEST(test_order_by_sees_nested_columns) {
+    static const char rome_first[] = "{'geo':{'city':'Rome'}}\n";
+    gives("select e['geo']['city'] order by geo.city desc limit 1", rome_first);
+    gives("select e['geo']['city'] order by text(geo) desc limit 1", rome_first);
+}
+
+/* The rows of one block are many times what may be prepared at once. */
+TEST(test_small_events_with_large_rows_all_come_out) {
+    struct buffer lines = {0}, query = {0};
+    for (int i = 0; i < 3000; i++)
+        buffer_printf(&lines, i % 1000 == 999 ? "bad\n" : "{\"n\":%d}\n", i);
+    buffer_printf(&query, "select concat('%02000d', n) as s", 0);
+    for (int sorted = 0; sorted < 2; sorted++, buffer_printf(&query, " order by n")) {
+        struct answer answer = ask(query.data, NULL, lines.data);
+        const char *row = answer.rows.data;
+        for (int i = 0; i < 2999; i += 1 + (i % 1000 == 998), row = strchr(row, '\n') + 1)
+            assert_int_equal(strtol(row + strlen("{\"s\":\""), NULL, 10), i);
+        assert_string_equal(row, "");
+        assert_non_null(strstr(answer.losses.data, "not JSON"));
+        answer_free(&answer);
+    }
+    buffer_free(&lines);
+    buffer_free(&query);
 }
 
 TEST(test_streams) {
@@ -326,7 +358,10 @@ int main(void) {
         cmocka_unit_test(test_spelling),
         cmocka_unit_test(test_projections),
         cmocka_unit_test(test_aggregates_in_expressions),
+        cmocka_unit_test(test_the_bounds_of_a_window_are_always_milliseconds),
         cmocka_unit_test(test_groups_and_order),
+        cmocka_unit_test(test_order_by_sees_nested_columns),
+        cmocka_unit_test(test_small_events_with_large_rows_all_come_out),
         cmocka_unit_test(test_streams),
         cmocka_unit_test(test_server_sends_only_what_is_named),
         cmocka_unit_test(test_sampling),
