@@ -79,11 +79,10 @@ static void read_more(struct reader *reader, struct buffer *storage) {
 enum read_result reader_next(struct reader *reader, struct block *block) {
     move_held(reader, &block->storage);
     while (!cut_block(reader, block)) {
-        if (!input_open(reader->input) || input_must_stop(reader->input))
-            return READ_END;
-        if (!input_ready(reader->input)) {
-            swap(&reader->held, &block->storage);
-            return READ_WOULD_WAIT;
+        const bool ended = !input_open(reader->input) || input_must_stop(reader->input);
+        if (ended || !input_ready(reader->input)) {
+            swap(&reader->held, &block->storage); /* The next call may bring another block. */
+            return ended ? READ_END : READ_WOULD_WAIT;
         }
         read_more(reader, &block->storage);
     }
