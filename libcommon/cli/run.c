@@ -75,6 +75,12 @@ bool run_signalled(const struct run *run) {
     return run->signalled_at != NEVER;
 }
 
+bool run_cut_short(const struct run *run) {
+    if (run->watcher)
+        watcher_take_signals(run->watcher);
+    return run_signalled(run);
+}
+
 uint32_t run_threads(const struct run *run) {
     if (run->options.threads != OPTION_UNSET)
         return (uint32_t)run->options.threads;

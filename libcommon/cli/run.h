@@ -48,6 +48,11 @@ void run_lose_reader(struct run *run);                   /* Halts in silence. */
 void run_note_signal(struct run *run);
 
 bool run_signalled(const struct run *run);
+
+/* The same, but never out of date. Ask it at the end of input, which the very signal that is still
+ * on its way to us may have caused upstream. */
+bool run_cut_short(const struct run *run);
+
 uint32_t run_threads(const struct run *run);
 
 /* Waits until `fd` is readable, and returns true, or until the time is up or the run has news.

@@ -22,6 +22,7 @@ enum {
 struct watcher {
     struct run *run;
     pthread_t thread;
+    pthread_mutex_t taking; /* Held from reading a signal until the run knows of it. */
     int signal_fd, output_fd, done_fd;
     int64_t next_progress;
 };
@@ -36,19 +37,23 @@ static _Noreturn void die_of(int signal_number) {
     _exit(STATUS_FAILED);
 }
 
-static void take_signal(struct watcher *watcher) {
+static void take_signal(struct watcher *watcher, int signal_number) {
     struct run *run = watcher->run;
-    struct signalfd_siginfo info;
-    if (read(watcher->signal_fd, &info, sizeof info) != sizeof info)
-        return;
-    if (info.ssi_signo == SIGUSR1) {
+    if (signal_number == SIGUSR1) {
         if (run->options.stats)
             counters_report(&run->counters);
     } else if (!run_signalled(run)) {
         run_note_signal(run);
     } else if (clock_steady_ms() - run->signalled_at > ECHO_MS) {
-        die_of((int)info.ssi_signo);
+        die_of(signal_number);
     }
+}
+
+void watcher_take_signals(struct watcher *watcher) {
+    pthread_mutex_lock(&watcher->taking);
+    for (struct signalfd_siginfo info; read(watcher->signal_fd, &info, sizeof info) == sizeof info;)
+        take_signal(watcher, (int)info.ssi_signo);
+    pthread_mutex_unlock(&watcher->taking);
 }
 
 /* Does what is due, and returns the time until more is. */
@@ -81,7 +86,7 @@ static void *watch(void *context) {
         if (poll(watched, COUNT_OF(watched), poll_timeout(keep_time(watcher))) <= 0)
             continue;
         if (watched[SIGNALS].revents)
-            take_signal(watcher);
+            watcher_take_signals(watcher);
         if (watched[OUTPUT].revents) {
             run_lose_reader(watcher->run);
             watched[OUTPUT].fd = -1;
@@ -99,7 +104,7 @@ static int take_over_signals(void) {
     sigaddset(&taken, SIGTERM);
     sigaddset(&taken, SIGUSR1);
     pthread_sigmask(SIG_BLOCK, &taken, NULL);
-    return signalfd(-1, &taken, SFD_CLOEXEC);
+    return signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 static void watcher_free(struct watcher *watcher) {
@@ -112,6 +117,7 @@ struct watcher *watcher_start(struct run *run, int output_fd, struct error *err)
     struct watcher *watcher = xmalloc(sizeof *watcher);
     *watcher = (struct watcher){
         .run = run,
+        .taking = PTHREAD_MUTEX_INITIALIZER,
         .output_fd = file_kind(output_fd) == FILE_PIPE ? output_fd : -1,
         .next_progress = isatty(STDERR_FILENO) ? clock_steady_ms() + PROGRESS_AFTER_MS : NEVER,
     };

@@ -8,4 +8,7 @@
 struct watcher *watcher_start(struct run *run, int output_fd, struct error *err);
 void watcher_join(struct watcher *watcher); /* Accepts NULL. */
 
+/* Acts on the signals that have come, without waiting for the thread to wake. */
+void watcher_take_signals(struct watcher *watcher);
+
 #endif

@@ -162,7 +162,7 @@ void driver_pump(struct driver *driver) {
 void driver_finish(struct driver *driver) {
     struct run *run = run_of(driver);
     if (!run->halted)
-        chain_finish(driver->chain, run_signalled(run));
+        chain_finish(driver->chain, run_cut_short(run));
     run->counters.expired += driver->chain->expired;
     writer_close(&driver->writer);
     chain_free(driver->chain);
