@@ -8,8 +8,8 @@
 #include "libcommon/cli/counters.h"
 #include "libcommon/cli/program.h"
 
-/* How long a program reads on from a pipe after a signal. Each step of a pipeline outlasts the one
- * before, so that what is flushed upstream still gets through. */
+/* How long a program reads on after a signal, from a pipe whose writer shows no sign of ending. A
+ * sink outlasts a stage, so that rows get through even with someone else's program between them. */
 enum {
     SOURCE_GRACE_MS = 0,
     STAGE_GRACE_MS = 2000,

@@ -44,6 +44,7 @@ static void take_signal(struct watcher *watcher, int signal_number) {
             counters_report(&run->counters);
     } else if (!run_signalled(run)) {
         run_note_signal(run);
+        pipe_promise_end(watcher->output_fd);
     } else if (clock_steady_ms() - run->signalled_at > ECHO_MS) {
         die_of(signal_number);
     }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -114,4 +115,15 @@ void pipe_enlarge(int fd) {
     const int size = fcntl(fd, F_GETPIPE_SZ);
     if (size > 0 && size < LARGE_PIPE)
         fcntl(fd, F_SETPIPE_SZ, LARGE_PIPE);
+}
+
+void pipe_promise_end(int fd) {
+    /* A byte to each process, since a pipe may have several writers. */
+    fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK, .l_start = getpid(), .l_len = 1});
+}
+
+bool pipe_is_ending(int fd) {
+    struct flock promise = {.l_type = F_RDLCK};
+    return (fcntl(fd, F_GETLK, &promise) == 0 && promise.l_type != F_UNLCK) ||
+           poll(&(struct pollfd){.fd = fd}, 1, 0) > 0;
 }

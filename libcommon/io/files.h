@@ -32,4 +32,9 @@ int file_read_start(const char *path, size_t most, struct buffer *out, struct er
 /* A busy pipe is far cheaper when large. The kernel may refuse, and that does no harm. */
 void pipe_enlarge(int fd);
 
+/* A writer's promise that it is about to end, and the reader's test for that or for the end itself.
+ * The promise is a record lock on the pipe, so nothing enters the stream and it dies with us. */
+void pipe_promise_end(int fd);
+bool pipe_is_ending(int fd);
+
 #endif

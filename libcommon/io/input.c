@@ -43,11 +43,16 @@ void input_close(struct input *input) {
     input->fd = -1;
 }
 
-bool input_must_stop(const struct input *input) {
+bool input_must_stop(struct input *input) {
     const struct run *run = input->run;
-    const int64_t grace_ms = input->kind == FILE_PIPE ? input->grace_ms : 0;
-    return run->halted ||
-           (run_signalled(run) && clock_steady_ms() >= time_after(run->signalled_at, grace_ms));
+    if (run->halted || !run_signalled(run))
+        return run->halted;
+    if (input->kind != FILE_PIPE)
+        return true;
+    const int64_t now = clock_steady_ms();
+    if (pipe_is_ending(input->fd))
+        input->seen_ending_at = now;
+    return now >= time_after(time_max(run->signalled_at, input->seen_ending_at), input->grace_ms);
 }
 
 bool input_ready(const struct input *input) {

@@ -18,6 +18,7 @@ struct input {
     const char *name;
     enum file_kind kind;
     bool enlarged;
+    int64_t seen_ending_at; /* By the steady clock. */
 };
 
 /* Fails the run unless all the paths can be read. */
@@ -30,7 +31,8 @@ struct input input_of_program(struct run *run, int fd, const char *name);
 bool input_open(struct input *input);
 void input_close(struct input *input);
 
-bool input_must_stop(const struct input *input);
+/* After a signal, a pipe's grace does not run while its writer is ending too, or has ended. */
+bool input_must_stop(struct input *input);
 bool input_ready(const struct input *input); /* Would a read return at once? */
 
 /* Reads from a ready input. Returns 0 at the file's end, and -1 if nothing came after all, in which
