@@ -8,13 +8,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    FEED,
-    REPLY,
-    FAILURE,
-    PIPES
-}; /* FAILURE carries errno back, if the program cannot be run. */
+/* FAILURE carries errno back, if the program cannot be run. LIFELINE carries nothing. */
+enum { FEED, REPLY, FAILURE, LIFELINE, PIPES };
 enum { READ_END, WRITE_END };
+
+/* PR_SET_PDEATHSIG reaches the child alone. This has the kernel kill its whole group when the other
+ * end of the pipe closes, as it does however we end. */
+static bool hold_lifeline(int fd) {
+    return fcntl(fd, F_SETOWN, -getpid()) == 0 && fcntl(fd, F_SETSIG, SIGKILL) == 0 &&
+           fcntl(fd, F_SETFL, O_ASYNC) == 0 && fcntl(fd, F_SETFD, 0) == 0;
+}
 
 static _Noreturn void become(const char *const *words, int pipes[PIPES][2], pid_t parent) {
     sigset_t none;
@@ -23,6 +26,7 @@ static _Noreturn void become(const char *const *words, int pipes[PIPES][2], pid_
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_DFL);
     if (setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
+        hold_lifeline(pipes[LIFELINE][READ_END]) &&
         dup2(pipes[FEED][READ_END], STDIN_FILENO) >= 0 &&
         dup2(pipes[REPLY][WRITE_END], STDOUT_FILENO) >= 0)
         execvp(words[0], (char *const *)words);
@@ -31,7 +35,7 @@ static _Noreturn void become(const char *const *words, int pipes[PIPES][2], pid_
 }
 
 int child_start(struct child *child, struct error *err) {
-    int pipes[PIPES][2] = {{-1, -1}, {-1, -1}, {-1, -1}};
+    int pipes[PIPES][2] = {{-1, -1}, {-1, -1}, {-1, -1}, {-1, -1}};
     int cause = 0;
     for (int i = 0; i < PIPES && !cause; i++)
         cause = pipe2(pipes[i], O_CLOEXEC) < 0 ? errno : 0;
@@ -43,6 +47,8 @@ int child_start(struct child *child, struct error *err) {
 
     child->feed_fd = pipes[FEED][WRITE_END];
     child->reply_fd = pipes[REPLY][READ_END];
+    child->lifeline_fd = pipes[LIFELINE][WRITE_END];
+    close(pipes[LIFELINE][READ_END]);
     close(pipes[FEED][READ_END]);
     close(pipes[REPLY][WRITE_END]);
     close(pipes[FAILURE][WRITE_END]);
@@ -73,6 +79,8 @@ void child_kill(const struct child *child) {
 }
 
 void child_reap(const struct child *child) {
-    if (child->pid > 0)
-        waitpid(child->pid, NULL, 0);
+    if (child->pid <= 0)
+        return;
+    waitpid(child->pid, NULL, 0);
+    close(child->lifeline_fd);
 }

@@ -13,10 +13,11 @@ struct child {
 
     pid_t pid;
     int feed_fd, reply_fd; /* The caller's to close. */
+    int lifeline_fd;
 };
 
 /* The child has a process group of its own, so that Ctrl-C lets it drain rather than killing it
- * with events inside. It is killed if the calling thread ends. */
+ * with events inside. The group is killed when we end, however that comes about. */
 int child_start(struct child *child, struct error *err);
 
 /* Waits for it to end. Fails unless it has an ok status. */
