@@ -4,10 +4,11 @@
 #include <unistd.h>
 
 #include "libcommon/cli/report.h"
+#include "libcommon/time/clock.h"
 #include "mantis-stage/exec.h"
 #include "mql/run/driver.h"
 
-enum { HELD_TOO_LONG_MS = 2000, LOOK_AGAIN_MS = 500 };
+enum { HELD_TOO_LONG_MS = 2000, HALF_LINE_TOO_LONG_MS = 500, LOOK_AGAIN_MS = 500 };
 
 struct segment {
     struct driver driver;
@@ -49,7 +50,9 @@ static int64_t watch_for_buffering(struct driver *driver, int64_t silence_ms) {
     const struct driver *feeder = &segment->before->driver;
     if (segment->buffering->raised || (driver->bytes > 0 && driver->reader.held.length == 0))
         return NEVER;
-    if (feeder->live && feeder->written && (silence_ms >= HELD_TOO_LONG_MS || driver->bytes > 0))
+    const int64_t fed_at = feeder->first_written_at;
+    const int64_t held_ms = fed_at ? time_min(silence_ms, clock_steady_ms() - fed_at) : 0;
+    if (feeder->live && held_ms >= (driver->bytes > 0 ? HALF_LINE_TOO_LONG_MS : HELD_TOO_LONG_MS))
         hint_raise(segment->buffering);
     return LOOK_AGAIN_MS;
 }

@@ -24,7 +24,8 @@ static struct run *run_of(const struct driver *driver) {
 
 static bool write_rows(void *context, struct text lines, int64_t count) {
     struct driver *driver = context;
-    driver->written = true;
+    if (!driver->first_written_at)
+        driver->first_written_at = clock_steady_ms();
     return writer_put(&driver->writer, lines, count);
 }
 

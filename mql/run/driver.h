@@ -16,8 +16,8 @@ struct driver {
     int64_t (*on_silence)(struct driver *driver, int64_t silence_ms);
 
     /* Another thread may look at these. */
-    atomic_bool live;    /* The input has proved to be a stream that takes its time. */
-    atomic_bool written; /* Some row has gone to the writer. */
+    atomic_bool live;                 /* The input has proved to be a stream that takes its time. */
+    _Atomic int64_t first_written_at; /* By the steady clock; 0 until a row goes to the writer. */
 
     struct reader reader;
     const char *source;
