@@ -81,7 +81,7 @@ static int compile_segment(struct segment *segment, const struct command *comman
 static int compile(const struct command *command, struct run *run, struct arena *arena,
                    struct segment **last, struct error *err) {
     const struct use *const end = command->uses + command->use_count;
-    for (const struct use *use = command->uses; use <= end; use++) {
+    for (const struct use *use = command->uses;; use++) {
         struct segment *segment = arena_alloc(arena, sizeof *segment);
         *segment = (struct segment){.uses = use, .before = *last, .assembly = {.run = run}};
         segment->assembly.key_by = *last ? (*last)->assembly.key_by : NULL;
@@ -91,8 +91,9 @@ static int compile(const struct command *command, struct run *run, struct arena 
         *last = segment;
         if (compile_segment(segment, command, arena, err) < 0)
             return -1;
+        if (use == end)
+            return 0;
     }
-    return 0;
 }
 
 static int explain(struct segment *segment) {
@@ -112,6 +113,8 @@ static void *run_segment(void *context) {
         !driver->input.run->halted)
         run_fail(driver->input.run, &err);
     driver_finish(driver);
+    if (driver->writer.role == WRITER_OUTPUT)
+        run_halt(driver->input.run); /* Whatever is still running has nowhere to send its work. */
     return NULL;
 }
 
@@ -138,13 +141,12 @@ static void start_thread(struct segment *segment, struct run *run) {
     }
 }
 
-static void run_all(struct segment *last, struct run *run) {
-    last->driver.writer = writer_for_stdout(run);
-    connect_segments(last, run);
-    for (struct segment *segment = last->before; segment; segment = segment->before)
+/* Any segment may be stuck on a child, so this thread stays free to kill them. */
+static void run_with_children(struct segment *last, struct run *run) {
+    for (struct segment *segment = last; segment; segment = segment->before)
         start_thread(segment, run);
-    run_segment(last);
-    run_halt(run); /* Whatever is still running has nowhere to send its work. */
+    while (!run->halted)
+        run_wait(run, -1, NEVER);
     for (const struct segment *segment = last; segment; segment = segment->before)
         child_kill(&segment->child);
     for (const struct segment *segment = last; segment; segment = segment->before) {
@@ -167,6 +169,11 @@ int segments_run(const struct command *command, struct arena *arena) {
     if (command->explain)
         return explain(last);
     run_start(&run, &command->program, STDOUT_FILENO, files_standard_input());
-    run_all(last, &run);
+    last->driver.writer = writer_for_stdout(&run);
+    connect_segments(last, &run);
+    if (last->before)
+        run_with_children(last, &run);
+    else
+        run_segment(last);
     return run_finish(&run);
 }
