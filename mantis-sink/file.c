@@ -32,12 +32,14 @@ static int run_file(const struct errand *errand) {
         error_set(&err, "--format takes ndjson, not \"%s\"", config->format);
         return program_misused(&err);
     }
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+        return stdout_sink.run(errand);
     struct run run;
     run_start(&run, &errand->program, -1, files_standard_input());
+    const struct input input = input_of_files(&run, files_standard_input(), SINK_GRACE_MS);
     const int fd = run.halted ? -1 : open_output(path, config, &err);
     if (fd >= 0)
-        driver_copy(input_of_files(&run, files_standard_input(), SINK_GRACE_MS),
-                    writer_new(&run, fd, path, WRITER_OUTPUT), errand->limits);
+        driver_copy(input, writer_new(&run, fd, path, WRITER_OUTPUT), errand->limits);
     else if (!run.halted)
         run_fail(&run, &err);
     return run_finish(&run);

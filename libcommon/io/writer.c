@@ -20,12 +20,12 @@ struct writer writer_for_stdout(struct run *run) {
 
 void writer_fail(struct writer *writer) {
     writer->broken = true;
-    if (errno != EPIPE || writer->role == WRITER_SIDE_FILE) {
+    if (errno == EPIPE && writer->fd == STDOUT_FILENO) {
+        run_lose_reader(writer->run);
+    } else if (errno != EPIPE || writer->role != WRITER_FEED) {
         struct error err;
         error_set_errno(&err, "cannot write to %s", writer->name);
         run_fail(writer->run, &err);
-    } else if (writer->role == WRITER_OUTPUT) {
-        run_lose_reader(writer->run);
     }
 }
 

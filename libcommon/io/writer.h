@@ -5,7 +5,7 @@
 #include "libcommon/cli/run.h"
 
 enum writer_role {
-    WRITER_OUTPUT,    /* The run's events: counted, and the run ends if their reader goes. */
+    WRITER_OUTPUT,    /* The run's events: counted. Only stdout's reader is free to go. */
     WRITER_FEED,      /* To a program of ours, which is free to stop reading. */
     WRITER_SIDE_FILE, /* Any failure fails the run. */
 };
