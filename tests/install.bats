@@ -86,10 +86,10 @@ build_user_program() {
 }
 
 @test "DESTDIR stages the same files, and appears in none" {
-    make_here install DESTDIR="$PWD/a stage" PREFIX=/opt/mantis
-    diff <(cd "$prefix" && find . | sort) <(cd "a stage/opt/mantis" && find . | sort)
-    grep -x prefix=/opt/mantis "a stage/opt/mantis/lib/pkgconfig/mql.pc"
-    run grep -rlF "a stage" "a stage"
+    make_here install DESTDIR="$PWD/staged tree" PREFIX=/opt/mantis
+    diff <(cd "$prefix" && find . | sort) <(cd "staged tree/opt/mantis" && find . | sort)
+    grep -x prefix=/opt/mantis "staged tree/opt/mantis/lib/pkgconfig/mql.pc"
+    run grep -rlF "staged tree" "staged tree"
     [ "$status" -eq 1 ]
 }
 
