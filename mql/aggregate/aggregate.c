@@ -1,7 +1,6 @@
 #include "mql/aggregate/aggregate.h"
 
 #include "libcommon/base/alloc.h"
-#include "mql/aggregate/saving.h"
 
 static const struct aggregate_name names[] = {
     {"count", &count_type, 0},       {"sum", &sum_type, 0},
@@ -39,7 +38,5 @@ void aggregate_save(const struct aggregate *aggregate, const void *state, struct
 }
 
 bool aggregate_restore(const struct aggregate *aggregate, void *state, struct text *saved) {
-    if (aggregate->type->restore)
-        return aggregate->type->restore(aggregate, state, saved);
-    return restore_bytes(saved, state, aggregate->type->size);
+    return aggregate->type->restore(aggregate, state, saved);
 }

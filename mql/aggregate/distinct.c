@@ -1,4 +1,5 @@
 /* f(distinct x): a set of values, which are given to f when the result is wanted. */
+#include <stdalign.h>
 #include <stdlib.h>
 
 #include "libcommon/base/alloc.h"
@@ -16,6 +17,13 @@ struct set {
 struct member {
     uint64_t first_arrival;
     uint64_t holders; /* How many of the merged sets have it. */
+};
+
+/* The detail of f(distinct x): f, and a state in which to work out its result. */
+struct workspace {
+    struct aggregate inner;
+    struct budget budget;
+    alignas(max_align_t) char state[];
 };
 
 static struct set *set_in(void *state) {
@@ -86,7 +94,7 @@ static struct value count_members(const struct aggregate *self UNUSED, void *sta
 static struct value inner_result(const struct aggregate *self, void *state, struct buffer *out) {
     const struct aggregate *inner = self->inner;
     const struct table *members = members_of(state);
-    void *inner_state = xcalloc(1, inner->type->size);
+    void *inner_state = ((struct workspace *)self->detail)->state;
     for (const struct member *member = table_first(members); member; member = table_next(member)) {
         const struct value value = value_of_json(table_key(members, member));
         const struct value input = inner->type->numeric ? number_of(value) : value;
@@ -98,7 +106,6 @@ static struct value inner_result(const struct aggregate *self, void *state, stru
         result = value_of_json(buffer_text(out));
     }
     aggregate_clear(inner, inner_state);
-    free(inner_state);
     return result;
 }
 
@@ -133,12 +140,27 @@ static bool restore(const struct aggregate *self, void *state, struct text *save
     return true;
 }
 
-const struct aggregate_type distinct_type = {
+static const struct aggregate_type distinct_type = {
     sizeof(struct set *),   .grows = true,      .add = add,   .merge = merge,
     .result = inner_result, .release = release, .save = save, .restore = restore};
 
 /* Subtracting leaves first_arrival stale, which a count alone does not mind. */
-const struct aggregate_type count_distinct_type = {
+static const struct aggregate_type count_distinct_type = {
     sizeof(struct set *), .grows = true,        .add = add,
     .merge = merge,       .subtract = subtract, .result = count_members,
     .release = release,   .save = save,         .restore = restore};
+
+static void clear_workspace(void *object) {
+    struct workspace *workspace = object;
+    aggregate_clear(&workspace->inner, workspace->state);
+}
+
+struct aggregate aggregate_distinct(struct arena *arena, struct aggregate inner) {
+    struct workspace *workspace = arena_alloc(arena, sizeof *workspace + inner.type->size);
+    workspace->inner = inner;
+    workspace->inner.budget = &workspace->budget;
+    workspace->budget.bytes.limit = UINT32_MAX; /* What it is given has been allowed for already. */
+    arena_defer(arena, clear_workspace, workspace);
+    return (struct aggregate){inner.type == &count_type ? &count_distinct_type : &distinct_type,
+                              .inner = &workspace->inner, .detail = workspace};
+}

@@ -4,23 +4,19 @@
 #include "mql/aggregate/list.h"
 #include "mql/aggregate/saving.h"
 
-/* Text is kept by the state; a computed number is held as it is. */
-struct folded {
-    struct value value; /* Missing before the first event. */
-};
-
-static void replace(struct folded *folded, struct value value) {
-    struct value old = folded->value;
-    folded->value = value_is_null(value) ? NULL_VALUE : value_keep(value);
+/* The state is the value so far, which owns its text. It is missing before the first event. */
+static void replace(struct value *folded, struct value value) {
+    struct value old = *folded;
+    *folded = value_is_null(value) ? NULL_VALUE : value_keep(value);
     value_release(&old);
 }
 
 /* As every aggregate skips nulls, an event that makes the expression null changes nothing. */
-static const char *take_step(const struct fold *fold, struct folded *folded, struct value initial) {
+static const char *take_step(const struct fold *fold, struct value *folded, struct value initial) {
     struct machine *machine = fold->machine;
-    if (folded->value.kind == VALUE_MISSING)
+    if (folded->kind == VALUE_MISSING)
         replace(folded, initial);
-    machine->registers[fold->so_far] = folded->value;
+    machine->registers[fold->so_far] = *folded;
     machine_run(machine, machine->program->code);
     if (!machine->fault && !value_is_null(machine->registers[fold->next]))
         replace(folded, machine->registers[fold->next]);
@@ -36,16 +32,16 @@ static const char *add(const struct aggregate *self, void *state, const struct v
 }
 
 static struct value result(const struct aggregate *self, void *state, struct buffer *out UNUSED) {
-    const struct value value = ((struct folded *)state)->value;
+    const struct value value = *(struct value *)state;
     return value.kind == VALUE_MISSING ? ((const struct fold *)self->detail)->when_empty : value;
 }
 
 static void release(const struct aggregate *self UNUSED, void *state) {
-    value_release(&((struct folded *)state)->value);
+    value_release(state);
 }
 
 static void save(const void *state, struct buffer *out) {
-    const struct value value = ((const struct folded *)state)->value;
+    const struct value value = *(const struct value *)state;
     struct buffer json = {0};
     value_write(&json, value);
     save_count(out, value.kind != VALUE_MISSING);
@@ -63,8 +59,8 @@ static bool restore(const struct aggregate *self UNUSED, void *state, struct tex
     return true;
 }
 
-const struct aggregate_type fold_type = {sizeof(struct folded), .add = add,   .result = result,
-                                         .release = release,    .save = save, .restore = restore};
+const struct aggregate_type fold_type = {sizeof(struct value), .add = add,   .result = result,
+                                         .release = release,   .save = save, .restore = restore};
 
 static const char *record(const struct aggregate *self, void *state, const struct value *input,
                           uint64_t arrival) {
@@ -80,26 +76,30 @@ static const char *record(const struct aggregate *self, void *state, const struc
     return list_add(self, state, &inputs, arrival);
 }
 
-static const char *replay_one(const struct fold *fold, struct folded *folded, struct value inputs) {
+/* Restored inputs may be too few, and a register must not keep what it held before. */
+static struct value next_input(struct walk *walk) {
+    struct value none, input;
+    return walk_next(walk, &none, &input) ? input : NULL_VALUE;
+}
+
+static const char *replay_one(struct fold *fold, struct value inputs) {
     struct walk walk = walk_start(inputs);
-    struct value none, initial = NULL_VALUE;
-    walk_next(&walk, &none, &initial);
+    const struct value initial = next_input(&walk);
     for (uint32_t i = 0; i < fold->inputs.count; i++)
-        walk_next(&walk, &none, &fold->machine->registers[fold->inputs.list[i]]);
-    return take_step(fold, folded, initial);
+        fold->machine->registers[fold->inputs.list[i]] = next_input(&walk);
+    return take_step(fold, &fold->replayed, initial);
 }
 
 static struct value replay(const struct aggregate *self, void *state, struct buffer *out) {
     struct fold *fold = self->detail;
-    struct folded folded = {0};
     struct value none, inputs;
     for (struct walk walk = walk_start(list_result(self, state, out));
          walk_next(&walk, &none, &inputs);)
-        if (replay_one(fold, &folded, inputs))
+        if (replay_one(fold, inputs))
             hint_raise(fold->skipped);
     out->length = 0;
-    value_write(out, result(self, &folded, NULL));
-    release(self, &folded);
+    value_write(out, result(self, &fold->replayed, NULL));
+    value_release(&fold->replayed);
     return value_of_json(buffer_text(out));
 }
 

@@ -13,7 +13,8 @@ struct fold {
     reg so_far, next;
     struct registers inputs;
     struct value when_empty;
-    struct hint *skipped; /* For a step that fails in a replay, when its event is long gone. */
+    struct value replayed; /* The value so far in a replay, for the owner to release. */
+    struct hint *skipped;  /* For a step that fails in a replay, when its event is long gone. */
 };
 
 /* Keeps only the value so far, and so cannot merge. */

@@ -47,14 +47,16 @@ static int by_arrival(const void *left, const void *right) {
 
 struct value list_result(const struct aggregate *self UNUSED, void *state, struct buffer *out) {
     const struct text all = buffer_text(state);
-    const char **entries = NULL;
-    size_t count = 0, capacity = 0;
-    for (const char *entry = all.data; entry < text_end(all); entry = text_end(json_of(entry))) {
-        entries = xgrow(entries, &capacity, count + 1, sizeof *entries);
-        entries[count++] = entry;
-    }
+    size_t count = 0;
+    for (const char *entry = all.data; entry < text_end(all); entry = text_end(json_of(entry)))
+        count++;
     if (count == 0)
         return NULL_VALUE;
+    /* Room is made first, so that nothing can fail while `entries` is held. */
+    buffer_reserve(out, all.length - count * HEADER + count + 1);
+    const char **entries = xreallocarray(NULL, count, sizeof *entries);
+    for (size_t i = 0; i < count; i++)
+        entries[i] = i == 0 ? all.data : text_end(json_of(entries[i - 1]));
     qsort(entries, count, sizeof *entries, by_arrival);
     for (size_t i = 0; i < count; i++) {
         buffer_append_byte(out, i == 0 ? '[' : ',');

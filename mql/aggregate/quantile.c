@@ -44,6 +44,16 @@ static void add_to_sketch(struct sketch *sketch, const struct quantiles *from, i
             sketch_add(sketch, from->values[i].near, times);
 }
 
+static void become_sketch(struct quantiles *state, int64_t count) {
+    struct exact values[MOST_EXACT]; /* Here they cannot be lost if memory runs out. */
+    const struct quantiles few = {state->count, .values = values};
+    if (few.count > 0)
+        memcpy(values, state->values, (size_t)few.count * sizeof *values);
+    free(state->values);
+    *state = (struct quantiles){count, .sketch = {0}};
+    add_to_sketch(&state->sketch, &few, 1);
+}
+
 static void merge(const struct aggregate *self UNUSED, void *into, const void *from) {
     struct quantiles *state = into;
     const struct quantiles *other = from;
@@ -53,12 +63,8 @@ static void merge(const struct aggregate *self UNUSED, void *into, const void *f
         memcpy(state->values + state->count, other->values,
                (size_t)other->count * sizeof(struct exact));
     } else if (count > MOST_EXACT) {
-        if (!is_sketch(state)) {
-            struct sketch sketch = {0};
-            add_to_sketch(&sketch, state, 1);
-            free(state->values);
-            *state = (struct quantiles){count, .sketch = sketch};
-        }
+        if (!is_sketch(state))
+            become_sketch(state, count);
         add_to_sketch(&state->sketch, other, 1);
     }
     state->count = count;
@@ -79,16 +85,29 @@ static const char *add(const struct aggregate *self, void *into, const struct va
     return NULL;
 }
 
+/* What was merged together lies together, most often at the front. */
+static bool remove_run(struct quantiles *state, const struct quantiles *run) {
+    const size_t count = (size_t)run->count, left = (size_t)state->count - count;
+    for (size_t at = 0; at <= left; at++) {
+        struct exact *place = state->values + at;
+        if (memcmp((const char *)place, (const char *)run->values, count * sizeof *place) == 0) {
+            memmove(place, place + count, (left - at) * sizeof *place);
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool subtract(const struct aggregate *self UNUSED, void *whole, const void *from) {
     struct quantiles *state = whole;
-    const struct quantiles *oldest = from;
-    const int64_t left = state->count - oldest->count;
-    if (is_sketch(state) && left <= MOST_EXACT)
+    const struct quantiles *part = from;
+    const int64_t left = state->count - part->count;
+    if (part->count == 0)
+        return true;
+    if (is_sketch(state) ? left <= MOST_EXACT : !remove_run(state, part))
         return false;
     if (is_sketch(state))
-        add_to_sketch(&state->sketch, oldest, -1);
-    else if (left > 0)
-        memmove(state->values, state->values + oldest->count, (size_t)left * sizeof(struct exact));
+        add_to_sketch(&state->sketch, part, -1);
     state->count = left;
     return true;
 }
@@ -154,13 +173,17 @@ static void save(const void *whole, struct buffer *out) {
 static bool restore(const struct aggregate *self UNUSED, void *whole, struct text *saved) {
     struct quantiles *state = whole;
     uint64_t count;
-    if (!restore_count(saved, &count) || count > INT64_MAX)
+    if (!restore_count(saved, &count) || count > MOST_SAVED_VALUES)
         return false;
     state->count = (int64_t)count;
     if (is_sketch(state))
         return sketch_restore(&state->sketch, state->count, saved);
     state->values = xgrow(NULL, &state->capacity, count + 1, sizeof(struct exact));
-    return restore_bytes(saved, state->values, count * sizeof(struct exact));
+    for (struct exact *value = state->values; value < state->values + count; value++)
+        if (!restore_bytes(saved, value, sizeof *value) || isnan(value->near) ||
+            !isfinite(value->rest))
+            return false;
+    return true;
 }
 
 const struct aggregate_type quantile_type = {sizeof(struct quantiles),

@@ -5,6 +5,9 @@
 
 #include "libcommon/json/value.h"
 
+/* A state that claims more values than this is damaged, and merging it could overflow. */
+#define MOST_SAVED_VALUES (INT64_C(1) << 53)
+
 void save_count(struct buffer *out, uint64_t count);
 void save_text(struct buffer *out, struct text text);
 

@@ -3,6 +3,11 @@
 
 #include "libcommon/json/number.h"
 #include "mql/aggregate/aggregate.h"
+#include "mql/aggregate/saving.h"
+
+static bool is_count(int64_t count) {
+    return count >= 0 && count <= MOST_SAVED_VALUES;
+}
 
 static const char *count_add(const struct aggregate *self UNUSED, void *state,
                              const struct value *input, uint64_t arrival UNUSED) {
@@ -19,8 +24,12 @@ static struct value count_result(const struct aggregate *self UNUSED, void *stat
     return value_of_int(*(int64_t *)state);
 }
 
+static bool count_restore(const struct aggregate *self UNUSED, void *state, struct text *saved) {
+    return restore_bytes(saved, state, sizeof(int64_t)) && is_count(*(int64_t *)state);
+}
+
 const struct aggregate_type count_type = {sizeof(int64_t), .add = count_add, .merge = count_merge,
-                                          .result = count_result};
+                                          .result = count_result, .restore = count_restore};
 
 /* The integers are kept apart, so their sum is exact in any order. */
 struct sum {
@@ -64,10 +73,19 @@ static struct value average_result(const struct aggregate *self UNUSED, void *st
     return number_of_double(((double)sum->integers + sum->reals) / (double)sum->count);
 }
 
-const struct aggregate_type sum_type = {sizeof(struct sum), .numeric = true, .add = sum_add,
-                                        .merge = sum_merge, .result = sum_result};
-const struct aggregate_type average_type = {sizeof(struct sum), .numeric = true, .add = sum_add,
-                                            .merge = sum_merge, .result = average_result};
+static bool sum_restore(const struct aggregate *self UNUSED, void *state, struct text *saved) {
+    const struct sum *sum = state;
+    return restore_bytes(saved, state, sizeof *sum) && is_count(sum->count) &&
+           sum->integers >= (int128_t)sum->count * INT64_MIN &&
+           sum->integers <= (int128_t)sum->count * UINT64_MAX;
+}
+
+const struct aggregate_type sum_type = {sizeof(struct sum),   .numeric = true,
+                                        .add = sum_add,       .merge = sum_merge,
+                                        .result = sum_result, .restore = sum_restore};
+const struct aggregate_type average_type = {sizeof(struct sum),       .numeric = true,
+                                            .add = sum_add,           .merge = sum_merge,
+                                            .result = average_result, .restore = sum_restore};
 
 /* Deviations are taken from the mean so far, since a sum of squares loses a small spread among
  * large values. */
@@ -101,6 +119,12 @@ static struct value spread_result(const struct aggregate *self UNUSED, void *sta
                              : number_of_double(sqrt(spread->squares / (spread->count - 1)));
 }
 
-const struct aggregate_type stddev_type = {sizeof(struct spread), .numeric = true,
-                                           .add = spread_add, .merge = spread_merge,
-                                           .result = spread_result};
+static bool spread_restore(const struct aggregate *self UNUSED, void *state, struct text *saved) {
+    const struct spread *spread = state;
+    return restore_bytes(saved, state, sizeof *spread) && spread->count >= 0 &&
+           spread->count <= (double)MOST_SAVED_VALUES;
+}
+
+const struct aggregate_type stddev_type = {sizeof(struct spread),   .numeric = true,
+                                           .add = spread_add,       .merge = spread_merge,
+                                           .result = spread_result, .restore = spread_restore};

@@ -89,12 +89,7 @@ static struct aggregate aggregate_of(const struct grouping *grouping, const stru
         return plain;
     if (argument->kind == NODE_STAR || argument->kind == NODE_LITERAL)
         refuse(argument->place, "\"distinct\" needs a property");
-    struct aggregate *inner = arena_alloc(arena_of(grouping), sizeof *inner);
-    *inner = plain;
-    inner->budget = arena_alloc(arena_of(grouping), sizeof *inner->budget);
-    inner->budget->bytes.limit = UINT32_MAX; /* What it is given has been allowed for already. */
-    return (struct aggregate){plain.type == &count_type ? &count_distinct_type : &distinct_type,
-                              .inner = inner};
+    return aggregate_distinct(arena_of(grouping), plain);
 }
 
 static reg compile_input(struct compiler *compiler, struct aggregate aggregate,
@@ -239,7 +234,6 @@ void grouping_close(struct grouping *grouping) {
     spec->key_count = grouping->keys.count;
     spec->timing.fill |= !spec->timing.time && spec->key_count == 0;
     struct window *window = grouping->window = window_new(plan->chain, spec);
-    summary_bind(&window->spec.summary, &window->step.budget);
     window->step.description = describe(grouping);
 
     const uint32_t given_count = last_result(grouping) + 1;

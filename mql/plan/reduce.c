@@ -32,8 +32,10 @@ static bool is_total(const struct node *node, struct text name) {
     return false;
 }
 
-static void free_machine(void *machine) {
-    machine_free(machine);
+static void release_fold(void *object) {
+    struct fold *fold = object;
+    machine_free(fold->machine);
+    value_release(&fold->replayed);
 }
 
 /* Compiles the expression as a program of its own, and gives what the stage must pass to it. */
@@ -50,6 +52,7 @@ static struct fold *compile_fold(struct plan *plan, struct item item, const stru
     inner.scope = &(struct scope){.capture = &capture};
 
     struct fold *fold = arena_alloc(&chain->arena, sizeof *fold);
+    arena_defer(&chain->arena, release_fold, fold);
     scope_extend(&inner, item.alias, fold->so_far = program_temporary(inner.program));
     fold->next = compile_value(&inner, item.node);
     program_finish(inner.program);
@@ -58,7 +61,6 @@ static struct fold *compile_fold(struct plan *plan, struct item item, const stru
     fold->skipped = hint_new(
         chain->hints, "fold left out an event, on which a regex or concat() went past its limit");
     fold->machine = machine_new(inner.program, chain->settings.event, true);
-    arena_defer(&chain->arena, free_machine, fold->machine);
     *inputs = capture.there;
     return fold;
 }

@@ -21,8 +21,12 @@ static bool is_timed(struct window_shape shape) {
     return shape.kind == WINDOW_TIME || shape.kind == WINDOW_SESSION;
 }
 
-static void free_text(void *text) {
-    buffer_free(text);
+/* The scratch block holds something only if memory ran out while a row was being made. */
+static void release(void *object) {
+    struct window *window = object;
+    for (size_t i = 0; i < window->spec.summary.result_count; i++)
+        buffer_free(&window->texts[i]);
+    summary_clear(&window->spec.summary, window->scratch);
 }
 
 void *window_base_new(struct chain *chain, const struct step_type *type, size_t size,
@@ -33,15 +37,15 @@ void *window_base_new(struct chain *chain, const struct step_type *type, size_t 
         step_new(chain, type, size, spec->key_count, is_timed(spec->shape) ? &spec->timing : NULL,
                  spec->shape.length);
     window->spec = *spec;
+    summary_bind(&window->spec.summary, &window->step.budget);
     window->first_start = spec->shape.kind == WINDOW_COUNT ? 0 : NO_TIME;
     if (spec->shape.kind == WINDOW_TIME && spec->from_query_start && !spec->timing.time)
         window->origin = window->first_start = chain->started_at;
     window->given =
         arena_alloc(arena, (GIVEN_KEYS + spec->key_count + result_count) * sizeof(struct value));
     window->texts = arena_alloc(arena, result_count * sizeof(struct buffer));
-    for (size_t i = 0; i < result_count; i++)
-        arena_defer(arena, free_text, &window->texts[i]);
     window->scratch = arena_alloc(arena, spec->summary.size);
+    arena_defer(arena, release, window);
     return window;
 }
 
