@@ -26,7 +26,7 @@ static void close_window(struct counting *self, struct counted *key, int64_t sta
     struct window *window = &self->window;
     const struct span span = {start, start + window->spec.shape.length};
     track_cover_until(window, track_of(key), span.end);
-    if (track_of(key)->covered > 0)
+    if (track_of(key)->covered)
         track_write(window, span, &self->keys, key, track_of(key));
     track_drop_before(window, track_of(key), start + window->spec.shape.step);
     window_closed(window);

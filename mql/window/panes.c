@@ -102,8 +102,8 @@ static struct value take_by_count(struct step *step, const struct arrival *arriv
 }
 
 static void end_until(struct panes *self, int64_t time, bool write) {
-    for (struct appointment *first; (first = agenda_first(&self->agenda)) && first->due <= time;)
-        end_pane(self, CONTAINER_OF(first, struct pane, closing), write);
+    while (self->agenda.count > 0 && agenda_next_due(&self->agenda) <= time)
+        end_pane(self, CONTAINER_OF(agenda_first(&self->agenda), struct pane, closing), write);
     self->window.step.due = agenda_next_due(&self->agenda);
 }
 

@@ -35,22 +35,28 @@ static void forget(struct sessions *self, struct visitor *key) {
  * for the start of a new one. */
 static void schedule(struct sessions *self, struct visitor *key) {
     const int64_t due =
-        key->open.count ? end_of(self, key->open.all[0]) : key->closed_until + gap_of(self);
+        key->open.first ? end_of(self, key->open.first) : key->closed_until + gap_of(self);
     agenda_set(&self->agenda, &key->closing, due);
     step_due_by(&self->window.step, due);
 }
 
-static void merge_with_next(struct sessions *self, struct slices *open, uint32_t index) {
-    if (index + 1 == open->count || end_of(self, open->all[index]) <= open->all[index + 1]->start)
+/* The smaller goes into the larger, or a long session would be copied again and again. */
+static void merge_with_next(struct sessions *self, struct slices *open, struct slice *session) {
+    struct slice *next = session->later;
+    if (!next || end_of(self, session) <= next->start)
         return;
-    struct slice *next = open->all[index + 1];
-    summary_merge(&self->window.spec.summary, next->block, open->all[index]->block);
-    next->start = open->all[index]->start;
-    slices_remove(&self->window, open, index);
+    const int64_t start = session->start, newest = next->newest;
+    struct slice *larger = next->events > session->events ? next : session;
+    struct slice *smaller = larger == next ? session : next;
+    summary_merge(&self->window.spec.summary, larger->block, smaller->block);
+    larger->events += smaller->events;
+    slices_remove(&self->window, open, smaller);
+    larger->start = start;
+    larger->newest = newest;
 }
 
 static bool joins_open(const struct sessions *self, const struct visitor *key, int64_t time) {
-    return key && key->open.count > 0 && time + gap_of(self) > key->open.all[0]->start;
+    return key && key->open.first && time + gap_of(self) > key->open.first->start;
 }
 
 static bool is_late(const struct sessions *self, const struct visitor *key, int64_t time) {
@@ -61,13 +67,14 @@ static bool is_late(const struct sessions *self, const struct visitor *key, int6
 }
 
 static void add_to(struct sessions *self, struct slices *open, const struct arrival *arrival) {
-    uint32_t index = slices_up_to(open, arrival->time);
-    if (index > 0 && arrival->time < end_of(self, open->all[index - 1]))
-        index--;
-    else if (!slices_insert(&self->window, open, index, arrival->time))
+    struct slice *session = slices_find(open, arrival->time);
+    if (!session || arrival->time >= end_of(self, session))
+        session = slices_insert(&self->window, open, arrival->time);
+    if (!session)
         return;
-    slice_add(&self->window, open->all[index], arrival);
-    merge_with_next(self, open, index);
+    session->events++;
+    slice_add(&self->window, session, arrival);
+    merge_with_next(self, open, session);
 }
 
 static struct value take(struct step *step, const struct arrival *arrival) {
@@ -89,18 +96,18 @@ static struct value take(struct step *step, const struct arrival *arrival) {
 }
 
 static void close_oldest(struct sessions *self, struct visitor *key) {
-    struct slice *session = key->open.all[0];
+    struct slice *session = key->open.first;
     key->closed_until = end_of(self, session);
     window_write(&self->window, (struct span){session->start, key->closed_until}, &self->keys, key,
                  session->block);
-    slices_remove(&self->window, &key->open, 0);
+    slices_remove(&self->window, &key->open, session);
     schedule(self, key);
 }
 
 static void close_until(struct sessions *self, int64_t time) {
     while ((self->window.step.due = agenda_next_due(&self->agenda)) <= time) {
         struct visitor *key = CONTAINER_OF(agenda_first(&self->agenda), struct visitor, closing);
-        (key->open.count > 0 ? close_oldest : forget)(self, key);
+        (key->open.first ? close_oldest : forget)(self, key);
     }
 }
 

@@ -8,26 +8,35 @@
 #include "mql/window/window.h"
 
 struct slice {
+    struct slice *earlier, *later;
+    struct slice *below[2]; /* In the tree: those that start before it, and after. */
     int64_t start;
     int64_t newest; /* The latest time among its events. */
     uint64_t first_arrival;
-    uint64_t suffix_arrival;
+    union {
+        struct { /* In a track. */
+            uint64_t suffix_arrival;
+            struct slice *next_reopened; /* NULL unless it is reopened. The last names itself. */
+        };
+        uint64_t events; /* In a session. */
+    };
     alignas(max_align_t) char block[]; /* If windows slide, a second follows: see track.h. */
 };
 
+/* A list in order of start, and a splay tree by which to find a place in it. The tree costs next to
+ * nothing while events come in order, and a logarithm when they come in none. */
 struct slices {
-    struct slice **all; /* In order of their start. */
+    struct slice *first, *last, *root;
     uint32_t count;
-    uint32_t room_before, room_after; /* In the allocation that `all` points into. */
 };
 
-/* How many start at or before a time. */
-uint32_t slices_up_to(const struct slices *slices, int64_t time);
+/* The last to start at or before a time, or NULL. */
+struct slice *slices_find(struct slices *slices, int64_t time);
 
-/* Returns NULL if there is no room, and the event in hand has then been counted as dropped. */
-struct slice *slices_insert(struct window *window, struct slices *slices, uint32_t index,
-                            int64_t start);
-void slices_remove(struct window *window, struct slices *slices, uint32_t index);
+/* No other may have the same start. Returns NULL if there is no room, and the event in hand has
+ * then been counted as dropped. */
+struct slice *slices_insert(struct window *window, struct slices *slices, int64_t start);
+void slices_remove(struct window *window, struct slices *slices, struct slice *slice);
 void slices_free(struct window *window, struct slices *slices);
 
 static inline void slice_add(struct window *window, struct slice *slice,

@@ -86,9 +86,8 @@ static int64_t expiry_of(const struct sliding *self, const struct tracked *key) 
 /* These two give the start of the key's next window, which is `next` or later, or else NEVER. */
 
 static int64_t next_with_events(const struct sliding *self, struct tracked *key, int64_t next) {
-    const struct slices *slices = &track_of(key)->slices;
-    return slices->count ? time_max(next, window_first_start(&self->window, slices->all[0]->start))
-                         : NEVER;
+    const struct slice *first = track_of(key)->slices.first;
+    return first ? time_max(next, window_first_start(&self->window, first->start)) : NEVER;
 }
 
 static int64_t next_filled(const struct sliding *self, struct tracked *key, int64_t next) {
@@ -116,9 +115,9 @@ static bool fill_or_expire(struct sliding *self, const struct tracked *key, stru
 static void close_key(struct sliding *self, struct tracked *key, struct span span) {
     struct window *window = &self->window;
     struct track *track = track_of(key);
-    if (track->covered > 0)
-        key->last_seen = track->slices.all[track->covered - 1]->newest;
-    const bool has_row = track->covered > 0 || fill_or_expire(self, key, span);
+    if (track->covered)
+        key->last_seen = track->covered->newest;
+    const bool has_row = track->covered || fill_or_expire(self, key, span);
     if (has_row)
         track_write(window, span, &self->keys, key, track);
 

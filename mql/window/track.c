@@ -1,5 +1,7 @@
 #include "mql/window/track.h"
 
+#include <assert.h>
+
 enum method { STACKED, SUBTRACTED, AFRESH };
 
 static enum method method_of(const struct summary_part *part) {
@@ -23,13 +25,13 @@ static void clear(const struct window *window, enum method method, char *block) 
             aggregate_clear(&summary->states[i].aggregate, block + summary->states[i].offset);
 }
 
-static bool subtract(const struct window *window, char *total, const char *oldest) {
+static bool subtract(const struct window *window, char *total, const char *block) {
     const struct summary *summary = &window->spec.summary;
     for (size_t i = 0; i < summary->state_count; i++) {
         const struct summary_part *part = &summary->states[i];
         if (method_of(part) == SUBTRACTED &&
             !part->aggregate.type->subtract(&part->aggregate, total + part->offset,
-                                            oldest + part->offset))
+                                            block + part->offset))
             return false;
     }
     return true;
@@ -61,90 +63,138 @@ static int64_t slice_start(const struct window *window, int64_t position) {
     return position >= some_end ? some_end : start;
 }
 
+static void reopen(const struct window *window, struct track *track, struct slice *slice) {
+    if (slice->next_reopened)
+        return;
+    slice->next_reopened = track->reopened ? track->reopened : slice;
+    track->reopened = slice;
+    track->stale_totals = track->stale_totals || !subtract(window, track->total, slice->block);
+}
+
+static void add_to_covered(struct window *window, struct track *track, struct slice *slice,
+                           const struct arrival *arrival) {
+    reopen(window, track, slice);
+    slice_add(window, slice, arrival);
+    track->stale_stacks |= track->older && slice->start <= track->older->start;
+    const struct summary *summary = &window->spec.summary;
+    for (size_t i = 0; i < summary->state_count; i++) {
+        const struct summary_part *part = &summary->states[i];
+        if (method_of(part) == STACKED)
+            part->aggregate.type->add(&part->aggregate, track->total + part->offset,
+                                      &arrival->values[part->input], window->arrivals);
+    }
+}
+
 void track_add(struct window *window, struct track *track, int64_t position,
                const struct arrival *arrival) {
     const int64_t start = slice_start(window, position);
-    struct slices *slices = &track->slices;
-    uint32_t index = slices_up_to(slices, start);
-    if (index > 0 && slices->all[index - 1]->start == start)
-        index--;
-    else if (slices_insert(window, slices, index, start))
-        track->covered += index < track->covered;
-    else
-        return;
-    track->stale |= index < track->covered;
-    slice_add(window, slices->all[index], arrival);
+    struct slice *slice = slices_find(&track->slices, start);
+    if (!slice || slice->start != start)
+        slice = slices_insert(window, &track->slices, start);
+    if (slice && track->covered && start <= track->covered->start)
+        add_to_covered(window, track, slice, arrival);
+    else if (slice)
+        slice_add(window, slice, arrival);
 }
 
-static void make_all_older(const struct window *window, struct track *track) {
-    struct slice *later = NULL;
-    for (uint32_t i = track->covered; i-- > 0; later = track->slices.all[i]) {
-        struct slice *slice = track->slices.all[i];
-        clear(window, STACKED, suffix_of(window, slice));
-        merge(window, STACKED, suffix_of(window, slice), slice->block);
-        if (later)
-            merge(window, STACKED, suffix_of(window, slice), suffix_of(window, later));
-        slice->suffix_arrival =
-            earlier(slice->first_arrival, later ? later->suffix_arrival : UINT64_MAX);
+/* The window's slices, oldest first: the one after `slice`, or the first if that is NULL. */
+static struct slice *next_covered(const struct track *track, const struct slice *slice) {
+    if (slice == track->covered)
+        return NULL;
+    return slice ? slice->later : track->slices.first;
+}
+
+static void stack_older(const struct window *window, const struct track *track,
+                        struct slice *slice) {
+    clear(window, STACKED, suffix_of(window, slice));
+    merge(window, STACKED, suffix_of(window, slice), slice->block);
+    slice->suffix_arrival = slice->first_arrival;
+    if (slice != track->older) {
+        merge(window, STACKED, suffix_of(window, slice), suffix_of(window, slice->later));
+        slice->suffix_arrival = earlier(slice->first_arrival, slice->later->suffix_arrival);
     }
-    clear(window, STACKED, track->total);
-    track->older = track->covered;
 }
 
-static void refresh(const struct window *window, struct track *track) {
-    make_all_older(window, track);
+static void stack_newer(const struct window *window, struct track *track,
+                        const struct slice *slice) {
+    const bool first = slice->earlier == track->older;
+    track->total_arrival = earlier(slice->first_arrival, first ? UINT64_MAX : track->total_arrival);
+    if (window_merges(window->spec.shape))
+        merge(window, STACKED, track->total, slice->block);
+}
+
+/* The window must cover something. */
+static void split_in_half(const struct window *window, struct track *track) {
+    struct slice *middle = track->slices.first;
+    for (const struct slice *far = track->covered; far != middle && far != middle->later;
+         far = far->earlier)
+        middle = middle->later;
+    track->older = middle;
+    for (struct slice *slice = middle; slice; slice = slice->earlier)
+        stack_older(window, track, slice);
+    clear(window, STACKED, track->total);
+    for (const struct slice *slice = middle; (slice = next_covered(track, slice));)
+        stack_newer(window, track, slice);
+    track->stale_stacks = false;
+}
+
+static void mend_totals(const struct window *window, struct track *track) {
+    for (struct slice *slice; (slice = track->reopened); slice->next_reopened = NULL) {
+        track->reopened = slice->next_reopened == slice ? NULL : slice->next_reopened;
+        if (!track->stale_totals)
+            merge(window, SUBTRACTED, track->total, slice->block);
+    }
+    if (!track->stale_totals)
+        return;
     clear(window, SUBTRACTED, track->total);
-    for (uint32_t i = 0; i < track->covered; i++)
-        merge(window, SUBTRACTED, track->total, track->slices.all[i]->block);
-    track->stale = false;
+    for (const struct slice *slice = NULL; (slice = next_covered(track, slice));)
+        merge(window, SUBTRACTED, track->total, slice->block);
+    track->stale_totals = false;
 }
 
 void track_drop_before(struct window *window, struct track *track, int64_t start) {
-    const bool merges = window_merges(window->spec.shape);
-    while (track->slices.count > 0 && track->slices.all[0]->start < start) {
-        if (merges && track->covered > 0 && !track->stale) {
-            if (track->older == 0)
-                make_all_older(window, track);
-            track->older--;
-            track->stale = !subtract(window, track->total, track->slices.all[0]->block);
+    assert(!track->reopened);
+    for (struct slice *first; (first = track->slices.first) && first->start < start;) {
+        if (track->covered && window_merges(window->spec.shape)) {
+            if (!track->older)
+                split_in_half(window, track);
+            track->stale_totals =
+                track->stale_totals || !subtract(window, track->total, first->block);
         }
-        track->covered -= track->covered > 0;
-        slices_remove(window, &track->slices, 0);
+        if (track->older == first)
+            track->older = NULL;
+        if (track->covered == first)
+            track->covered = NULL;
+        slices_remove(window, &track->slices, first);
     }
 }
 
 void track_cover_until(struct window *window, struct track *track, int64_t end) {
-    const bool merges = window_merges(window->spec.shape);
-    if (merges && track->stale)
-        refresh(window, track);
-    for (; track->covered < track->slices.count && track->slices.all[track->covered]->start < end;
-         track->covered++) {
-        const struct slice *slice = track->slices.all[track->covered];
-        const bool first_of_newer = track->covered == track->older;
-        track->total_arrival =
-            earlier(slice->first_arrival, first_of_newer ? UINT64_MAX : track->total_arrival);
-        if (merges) {
-            merge(window, STACKED, track->total, slice->block);
+    if (track->stale_stacks)
+        split_in_half(window, track);
+    mend_totals(window, track);
+    for (struct slice *slice = track->covered ? track->covered->later : track->slices.first;
+         slice && slice->start < end; track->covered = slice, slice = slice->later) {
+        stack_newer(window, track, slice);
+        if (window_merges(window->spec.shape))
             merge(window, SUBTRACTED, track->total, slice->block);
-        }
     }
 }
 
 uint64_t track_first_arrival(const struct track *track) {
-    return earlier(track->older > 0 ? track->slices.all[0]->suffix_arrival : UINT64_MAX,
-                   track->covered > track->older ? track->total_arrival : UINT64_MAX);
+    return earlier(track->older ? track->slices.first->suffix_arrival : UINT64_MAX,
+                   track->covered != track->older ? track->total_arrival : UINT64_MAX);
 }
 
-/* Lends the scratch block the totals that are whole already, or takes them back. */
-static void lend_totals(const struct window *window, const struct track *track, bool lend) {
+/* Hands over the totals that are whole already. Each has one owner, even if memory runs out. */
+static void move_totals(const struct window *window, char *to, char *from) {
     const struct summary *summary = &window->spec.summary;
     for (size_t i = 0; i < summary->state_count; i++) {
         const struct summary_part *part = &summary->states[i];
-        if (method_of(part) == SUBTRACTED && lend)
-            memcpy(window->scratch + part->offset, track->total + part->offset,
-                   part->aggregate.type->size);
-        else if (method_of(part) == SUBTRACTED)
-            memset(window->scratch + part->offset, 0, part->aggregate.type->size);
+        if (method_of(part) == SUBTRACTED) {
+            memcpy(to + part->offset, from + part->offset, part->aggregate.type->size);
+            memset(from + part->offset, 0, part->aggregate.type->size);
+        }
     }
 }
 
@@ -152,9 +202,10 @@ static void merge_afresh(const struct window *window, const struct track *track)
     const struct summary *summary = &window->spec.summary;
     for (size_t i = 0; i < summary->state_count; i++) {
         const struct summary_part *part = &summary->states[i];
-        for (uint32_t j = 0; method_of(part) == AFRESH && j < track->covered; j++)
+        for (const struct slice *slice = NULL;
+             method_of(part) == AFRESH && (slice = next_covered(track, slice));)
             part->aggregate.type->merge(&part->aggregate, window->scratch + part->offset,
-                                        track->slices.all[j]->block + part->offset);
+                                        slice->block + part->offset);
     }
 }
 
@@ -162,15 +213,15 @@ void track_write(struct window *window, struct span span, const struct table *ke
                  const void *record, struct track *track) {
     if (!window_merges(window->spec.shape)) {
         window_write(window, span, keys, record,
-                     track->covered ? track->slices.all[0]->block : window->scratch);
+                     track->covered ? track->covered->block : window->scratch);
         return;
     }
-    if (track->older > 0)
-        merge(window, STACKED, window->scratch, suffix_of(window, track->slices.all[0]));
+    if (track->older)
+        merge(window, STACKED, window->scratch, suffix_of(window, track->slices.first));
     merge(window, STACKED, window->scratch, track->total);
     merge_afresh(window, track);
-    lend_totals(window, track, true);
+    move_totals(window, window->scratch, track->total);
     window_write(window, span, keys, record, window->scratch);
-    lend_totals(window, track, false);
+    move_totals(window, track->total, window->scratch);
     summary_clear(&window->spec.summary, window->scratch);
 }
