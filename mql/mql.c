@@ -110,13 +110,13 @@ static void compile(struct mql *query, void *argument) {
     }
 }
 
-struct mql *mql_compile(const char *text, const char *const *options,
+struct mql *mql_compile(const char *query, const char *const *options,
                         const struct mql_handlers *handlers, struct mql_error *error) {
-    struct compilation job = {text ? text : "", .words = options};
-    struct mql *query = calloc(1, sizeof *query);
-    if (query && handlers)
-        query->handlers = *handlers;
-    const enum mql_status status = query ? guarded(query, compile, &job) : MQL_NO_MEMORY;
+    struct compilation job = {query ? query : "", .words = options};
+    struct mql *compiled = calloc(1, sizeof *compiled);
+    if (compiled && handlers)
+        compiled->handlers = *handlers;
+    const enum mql_status status = compiled ? guarded(compiled, compile, &job) : MQL_NO_MEMORY;
     if (error) {
         error->status = status < 0 ? status : MQL_OK;
         snprintf(error->message, sizeof error->message, "%s",
@@ -125,8 +125,8 @@ struct mql *mql_compile(const char *text, const char *const *options,
                                          : "");
     }
     if (status >= 0)
-        return query;
-    mql_free(query);
+        return compiled;
+    mql_free(compiled);
     return NULL;
 }
 
@@ -149,7 +149,7 @@ static void push(struct mql *query, void *argument) {
         const struct text block = newline ? text_between(rest.data, newline + 1) : rest;
         push_block(query, block);
         rest = text_from(rest, block.length);
-        query->heard_at = query->chain->clock;
+        query->heard_at = read_clock(query); /* Time spent in handlers is not silence. */
     }
 }
 
@@ -168,7 +168,7 @@ enum mql_status mql_tick(struct mql *query, int64_t *wait_ms) {
     const enum mql_status status =
         status_of(query) == MQL_OK ? guarded(query, tick, &wait) : status_of(query);
     if (wait_ms)
-        *wait_ms = wait;
+        *wait_ms = status == MQL_OK ? wait : -1;
     return status;
 }
 

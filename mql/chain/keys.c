@@ -45,22 +45,25 @@ void key_values(const struct step *step, const struct table *table, const void *
     }
 }
 
-/* Age is told by the stream's time, so an event with a wrong clock neither saves nor dooms a key.
- */
+/* Age is told by the stream's time, so that an event with a slow clock dooms no key. One that leaps
+ * ahead is believed for now, since the gap before it may be real. */
 void *aging_key_use(struct step *step, struct table *table, const struct arrival *arrival) {
     struct aging_key *key = key_find_or_add(step, table, arrival);
     if (key && step->key_ttl != NEVER && step->key_count > 0) {
-        key->used_at = step->timeline.now == NO_TIME ? arrival->time : step->timeline.now;
+        key->used_at = time_max(step->timeline.now, arrival->time);
         table_move_to_end(table, key);
-        step_due_by(step, step->timeline.now + step->key_ttl);
+        step_due_by(step, time_after(step->timeline.now, step->key_ttl));
     }
     return key;
 }
 
 void *aging_key_expired(struct step *step, const struct table *table) {
     struct aging_key *oldest = step->key_count > 0 ? table_first(table) : NULL;
-    if (oldest) /* The very first came before the stream had a time, and may have been wrong. */
-        oldest->used_at = time_min(oldest->used_at, step->timeline.now);
+    if (oldest) { /* If it leapt, it was still used no later than the key after it. */
+        const struct aging_key *next = table_next(oldest);
+        oldest->used_at =
+            time_min(oldest->used_at, time_min(step->timeline.now, next ? next->used_at : NEVER));
+    }
     step->due = oldest ? time_after(oldest->used_at, step->key_ttl) : NEVER;
     return step->due <= step->timeline.settled ? oldest : NULL;
 }

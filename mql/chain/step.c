@@ -37,6 +37,9 @@ static void catch_up(struct step *step) {
 }
 
 int64_t step_tick(struct step *step, struct moment moment) {
+    if (step->stage != step->stage->chain->first) /* Rows can reach it while the input is silent. */
+        moment.silence =
+            time_min(moment.silence, time_max(0, moment.clock - step->timeline.heard_at));
     timeline_tick(&step->timeline, moment);
     catch_up(step);
     return timeline_wait(&step->timeline, moment, step->due);

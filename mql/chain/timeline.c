@@ -36,8 +36,9 @@ void timeline_observe(struct timeline *timeline, int64_t time, uint64_t event, i
     if (leaps && timeline->leap != NO_TIME && event != timeline->leaping_event) {
         /* Two events agree that time has come at least as far as the earlier of them. */
         timeline->newest = time_min(time, timeline->leap);
-        time = time_max(time, timeline->leap);
         move_to(timeline, timeline->newest);
+        if (timeline->leap - time <= LONGEST_STRIDE_MS) /* Else this event has belied the leap. */
+            time = time_max(time, timeline->leap);
     }
     if (time - time_max(timeline->newest, timeline->now) > LONGEST_STRIDE_MS) {
         timeline->leap = time;

@@ -155,7 +155,7 @@ static struct value take(struct step *step, const struct arrival *arrival) {
         left || right ? key_find_or_add(step, &self->pairings, arrival) : NULL;
     if (!pairing)
         return NULL_VALUE;
-    pairing->used_at = step->timeline.now == NO_TIME ? arrival->time : step->timeline.now;
+    pairing->used_at = time_max(step->timeline.now, arrival->time);
     if (right)
         take_right(self, pairing, arrival);
     if (left)

@@ -20,12 +20,20 @@ struct passing {
     };
 };
 
+struct rate {
+    int64_t second, count;
+};
+
 struct record {
     struct aging_key key;
-    int64_t count;
     union {
-        int64_t second;
-        double estimate;
+        struct {
+            int64_t count;
+            double estimate;
+        };
+        struct {
+            struct rate current, ahead; /* Events that leap ahead are counted apart. */
+        };
     };
     alignas(max_align_t) char block[]; /* Of the summary. */
 };
@@ -87,12 +95,12 @@ static struct value take_throttled(struct step *step, const struct arrival *arri
     if (!record)
         return value_of_bool(false);
     const struct timeline *timeline = &step->timeline;
-    const int64_t now = timeline->now == NO_TIME ? arrival->time : timeline->now;
-    const int64_t second =
-        time_floor(now - (timeline->by_events ? 0 : step->stage->chain->started_at), 1000);
-    record->count = second == record->second ? record->count + 1 : 1;
-    record->second = second;
-    return value_of_bool((double)record->count <= self->per_second);
+    const int64_t origin = timeline->by_events ? 0 : step->stage->chain->started_at;
+    const int64_t second = time_floor(time_max(timeline->now, arrival->time) - origin, 1000);
+    struct rate *rate = arrival->time > timeline->now ? &record->ahead : &record->current;
+    if (second != rate->second || rate->count == 0)
+        *rate = second == record->ahead.second ? record->ahead : (struct rate){second, 0};
+    return value_of_bool((double)++rate->count <= self->per_second);
 }
 
 struct step *throttle_new(struct chain *chain, uint32_t key_count, const struct timing *timing,
