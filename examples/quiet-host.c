@@ -6,8 +6,7 @@
  * writes, 30 seconds after a host's last event,
  *
  *     {"quiet":["web-1"],"last_seen":1714564800000,"events":12}
- *
- * The end of input sets off every timer, so the hosts that remain are reported then. */
+ */
 #include <inttypes.h>
 #include <mantis-call.h>
 #include <stdio.h>
@@ -56,6 +55,8 @@ static int hear(struct mantis_call *call, const char *event, size_t length) {
 }
 
 static int report(struct mantis_call *call) {
+    if (call->ending) /* The end of input sets off every timer, but these hosts were not quiet. */
+        return MANTIS_OK;
     const struct host *host = call->state(call, sizeof *host);
     const size_t room = strlen(call->key) + ROW_WITHOUT_KEY;
     char *row = malloc(room);

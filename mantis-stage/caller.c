@@ -139,6 +139,7 @@ static void enter(struct caller *self, struct keyed *key, int64_t time) {
     self->present = key;
     self->call.key = self->key.data;
     self->call.time = time;
+    self->call.ending = self->phase == ENDING;
     self->call.error = NULL;
 }
 

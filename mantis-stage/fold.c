@@ -6,7 +6,8 @@ struct config {
 
 static const struct option_spec options[] = {
     {"init", OPT_STRING, offsetof(struct config, initial), "EXPR",
-     .help = "the value before the first event (default: 0 if EXPR does arithmetic on NAME, else "
+     .help = "the value before the first event (default: 0 if EXPR adds to or subtracts from NAME, "
+             "else "
              "null)"},
     {0},
 };

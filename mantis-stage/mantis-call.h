@@ -35,6 +35,8 @@ struct mantis_call {
         *key; /* A JSON array of the values of key-by; "[]" without them, and in init and close. */
     int64_t time; /* Of the event or the timer, in epoch milliseconds. */
 
+    int ending; /* Not 0 once the input has ended, so a timer may be going off early. */
+
     /* Sends on one JSON object. Returns MANTIS_OK, or MANTIS_REJECT, having counted it, if it is
      * not one. */
     int (*emit)(struct mantis_call *call, const char *json, size_t length);

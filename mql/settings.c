@@ -16,7 +16,7 @@ const struct option_spec setting_specs[] = {
     {"max-distinct", OPT_COUNT, SETTING(max_distinct), "N", "10000000",
      "the most distinct values that an operator holds", .least = 1},
     {"max-buffer", OPT_SIZE, SETTING(max_buffer), "SIZE", "1G",
-     "the most that an operator holds to sort, join, list, or overlap windows", .least = 1,
+     "the most that an operator holds in sorts, joins, lists and slices of windows", .least = 1,
      .most = INT64_C(2) << 30},
     {0},
 };

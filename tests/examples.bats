@@ -51,13 +51,11 @@ first_answer() {
     [ "$output" = '{"id":1,"to":[{"apiToken":"***"}]}' ]
 }
 
-@test "quiet-host reports a silence in event time, and the remaining hosts at the end" {
+@test "quiet-host reports a silence in event time, and no host just because the input ends" {
     printf '{"ts":%s,"host":"%s"}\n' 2 a 3 b 1 a 25 b 50 b 60 a |
         mantis-stage key-by host call quiet-host.so:quiet_host --with 30 --time ts >out
     diff - out <<'END'
 {"quiet":["a"],"last_seen":2000,"events":2}
-{"quiet":["b"],"last_seen":50000,"events":3}
-{"quiet":["a"],"last_seen":60000,"events":1}
 END
 }
 

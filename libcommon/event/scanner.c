@@ -204,6 +204,21 @@ static const char *other_format(struct text line, const char *fault_at) {
     return NULL;
 }
 
+/* What lenient writers put in, and JSON does not have. */
+static const char *usual_slip(struct text line, const char *fault_at) {
+    const struct text rest = text_between(fault_at, text_end(line));
+    if (text_starts_with(rest, TEXT("NaN")) || text_starts_with(rest, TEXT("Infinity")) ||
+        text_starts_with(rest, TEXT("-Infinity")))
+        return "NaN or Infinity";
+    if (text_starts_with(rest, TEXT("#")) || text_starts_with(rest, TEXT("//")) ||
+        text_starts_with(rest, TEXT("/*")))
+        return "a comment";
+    while (fault_at > line.data && json_is_space(fault_at[-1]))
+        fault_at--;
+    const bool closes = rest.data[0] == '}' || rest.data[0] == ']';
+    return closes && fault_at > line.data && fault_at[-1] == ',' ? "a bracket after a comma" : NULL;
+}
+
 void scanner_explain_too_long(struct event_limits limits, struct error *cause) {
     error_set(cause, "longer than %" PRId64 " bytes, the limit set by --max-event",
               limits.max_bytes);
@@ -228,5 +243,8 @@ void scanner_explain(struct text line, struct event_limits limits, struct error 
     else if (parser.fault_at == text_end(line))
         error_set(cause, "not JSON: the line ends too soon (%s)", parser.fault);
     else
-        error_set(cause, "not JSON: %s at byte %td", parser.fault, parser.fault_at - line.data + 1);
+        error_set(cause, "not JSON: %s at byte %td",
+                  usual_slip(line, parser.fault_at) ? usual_slip(line, parser.fault_at)
+                                                    : parser.fault,
+                  parser.fault_at - line.data + 1);
 }

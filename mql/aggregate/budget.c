@@ -4,9 +4,8 @@
 
 static struct allowance allowance_new(struct arena *arena, int64_t limit, const char *what,
                                       const char *flag) {
-    const struct text refusal =
-        arena_printf(arena, "dropped: no room for more than %" PRId64 " %s, the limit set by %s",
-                     limit, what, flag);
+    const struct text refusal = arena_printf(
+        arena, "dropped: no room for more %s; the limit set by %s is %" PRId64, what, flag, limit);
     return (struct allowance){.limit = limit, .refusal = refusal.data};
 }
 

@@ -80,6 +80,8 @@ static void advise(const struct stage *stage, const struct node *property, struc
     else if (resembles(name, TEXT("true")) || resembles(name, TEXT("false")) ||
              resembles(name, TEXT("null")))
         buffer_printf(advice, "true, false and null are written in lower case");
+    else if (strspn(name.data, "0123456789.eE+-") >= name.length)
+        buffer_printf(advice, "a number is written as 0.5, or with an exponent as 1.0E3");
     else if (strcspn(name.data, "+-/%") < name.length)
         buffer_printf(
             advice, "arithmetic needs a space on each side of its sign, and a string needs quotes");

@@ -25,7 +25,7 @@ static bool is_named(const struct node *node, struct text name) {
 
 /* A total that started as null would stay so. */
 static bool is_total(const struct node *node, struct text name) {
-    const bool adds = node_is_call(node, "+") || node_is_call(node, "-") || node_is_call(node, "*");
+    const bool adds = node_is_call(node, "+") || node_is_call(node, "-");
     for (size_t i = 0; i < node->count; i++)
         if ((adds && is_named(node->operands[i], name)) || is_total(node->operands[i], name))
             return true;

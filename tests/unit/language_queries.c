@@ -174,6 +174,7 @@ TEST(test_hints_name_the_right_form) {
     hints("select * where city == 'Oslo'", "did you mean e[\"geo\"][\"city\"]?");
     hints("select stage_id", "did you mean e[\"Stage ID\"]?");
     hints("select * where h == a", "for a string write 'a'");
+    hints("select ms * 1e3 as us", "1.0E3");
     hints("select ms/1000", "a space on each side");
     hints("select * where h == NULL", "lower case");
     hints("select * where code >= 500", "number(x)");

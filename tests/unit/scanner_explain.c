@@ -19,6 +19,9 @@ TEST(test_a_fault_is_named_and_placed) {
     expect_cause(TEXT("{\"a\":\"\t\"}"), "not JSON: a control character in a string at byte 7");
     expect_cause(TEXT("{\"a\":\"\\ud800\"}"), "not JSON: a bad escape or lone surrogate at byte 7");
     expect_cause(TEXT("{\"a\":\"\xFF\"}"), "not JSON: invalid UTF-8 at byte 7");
+    expect_cause(TEXT("{\"a\":NaN}"), "not JSON: NaN or Infinity at byte 6");
+    expect_cause(TEXT("{\"a\":1, }"), "not JSON: a bracket after a comma at byte 9");
+    expect_cause(TEXT("# note"), "not JSON: a comment at byte 1");
     expect_cause(TEXT("{} {}"), "not JSON: more text after the value at byte 4");
 }
 
