@@ -1,0 +1,224 @@
+#include "libcommon/net/client.h"
+
+#include <curl/curl.h>
+#include <stdlib.h>
+
+#include "libcommon/base/alloc.h"
+
+enum { CONNECT_TIMEOUT_MS = 5000, LONGEST_REPLY = 16 << 20, LONGEST_COMPLAINT = 900 };
+
+struct client {
+    struct ev_loop *loop;
+    CURLM *multi;
+    ev_timer timer;
+    const char *token, *ca_file;
+};
+
+struct exchange {
+    struct client *client;
+    CURL *easy;
+    struct exchange_spec spec;
+    struct curl_slist *headers;
+    struct buffer body;
+    char fault[CURL_ERROR_SIZE];
+};
+
+static int status_of(const struct exchange *exchange) {
+    long status = 0;
+    curl_easy_getinfo(exchange->easy, CURLINFO_RESPONSE_CODE, &status);
+    return (int)status;
+}
+
+void exchange_cancel(struct exchange *exchange) {
+    if (!exchange)
+        return;
+    curl_multi_remove_handle(exchange->client->multi, exchange->easy);
+    curl_easy_cleanup(exchange->easy);
+    curl_slist_free_all(exchange->headers);
+    buffer_free(&exchange->body);
+    free(exchange);
+}
+
+static void conclude(struct exchange *exchange, CURLcode result) {
+    curl_off_t retry_after = 0;
+    curl_easy_getinfo(exchange->easy, CURLINFO_RETRY_AFTER, &retry_after);
+    const struct outcome outcome = {
+        .status = status_of(exchange),
+        .fault = result == CURLE_OK   ? NULL
+                 : exchange->fault[0] ? exchange->fault
+                                      : curl_easy_strerror(result),
+        .hopeless = result == CURLE_PEER_FAILED_VERIFICATION ||
+                    result == CURLE_SSL_CACERT_BADFILE || result == CURLE_URL_MALFORMAT,
+        .body = buffer_text(&exchange->body),
+        .retry_after_ms = retry_after < 3600 ? 1000 * retry_after : 3600000,
+    };
+    exchange->spec.on_done(exchange->spec.context, &outcome);
+    exchange_cancel(exchange);
+}
+
+static void act(struct client *client, curl_socket_t fd, int events) {
+    int count;
+    curl_multi_socket_action(client->multi, fd, events, &count);
+    for (const CURLMsg *message; (message = curl_multi_info_read(client->multi, &count));) {
+        char *exchange;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &exchange);
+        conclude((struct exchange *)exchange, message->data.result);
+    }
+}
+
+static void on_ready(struct ev_loop *loop UNUSED, ev_io *watcher, int events) {
+    act(watcher->data, watcher->fd,
+        (events & EV_READ ? CURL_CSELECT_IN : 0) | (events & EV_WRITE ? CURL_CSELECT_OUT : 0));
+}
+
+static void on_timer(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
+    act(CONTAINER_OF(timer, struct client, timer), CURL_SOCKET_TIMEOUT, 0);
+}
+
+static int watch_socket(CURL *easy UNUSED, curl_socket_t fd, int what, void *context, void *known) {
+    struct client *client = context;
+    ev_io *watcher = known;
+    if (watcher)
+        ev_io_stop(client->loop, watcher);
+    if (what == CURL_POLL_REMOVE) {
+        free(watcher);
+        return 0;
+    }
+    if (!watcher && !(watcher = malloc(sizeof *watcher)))
+        return -1;
+    curl_multi_assign(client->multi, fd, watcher);
+    ev_io_init(watcher, on_ready, fd,
+               (what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0));
+    watcher->data = client;
+    ev_io_start(client->loop, watcher);
+    return 0;
+}
+
+static int set_timer(CURLM *multi UNUSED, long timeout_ms, void *context) {
+    struct client *client = context;
+    ev_timer_stop(client->loop, &client->timer);
+    if (timeout_ms >= 0) {
+        ev_timer_set(&client->timer, (double)timeout_ms / 1000, 0);
+        ev_timer_start(client->loop, &client->timer);
+    }
+    return 0;
+}
+
+struct client *client_new(struct ev_loop *loop, const char *token, const char *ca_file) {
+    struct client *client = xcalloc(1, sizeof *client);
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    *client = (struct client){loop, curl_multi_init(), .token = token, .ca_file = ca_file};
+    if (!client->multi)
+        out_of_memory();
+    ev_timer_init(&client->timer, on_timer, 0, 0);
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETDATA, client);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERDATA, client);
+    return client;
+}
+
+void client_free(struct client *client) {
+    if (!client)
+        return;
+    curl_multi_cleanup(client->multi);
+    ev_timer_stop(client->loop, &client->timer);
+    free(client);
+}
+
+static bool streams(const struct exchange *exchange) {
+    return exchange->spec.on_data && status_of(exchange) == 200;
+}
+
+static size_t take_header(char *line, size_t one UNUSED, size_t length, void *context) {
+    const struct exchange *exchange = context;
+    if ((line[0] == '\r' || line[0] == '\n') && streams(exchange))
+        exchange->spec.on_data(exchange->spec.context, TEXT(""));
+    return length;
+}
+
+static size_t take_body(char *bytes, size_t one UNUSED, size_t length, void *context) {
+    struct exchange *exchange = context;
+    if (streams(exchange))
+        exchange->spec.on_data(exchange->spec.context, (struct text){bytes, length});
+    else if (exchange->body.length + length <= LONGEST_REPLY)
+        buffer_append(&exchange->body, bytes, length);
+    else
+        return 0;
+    return length;
+}
+
+static void add_header(struct exchange *exchange, const char *header) {
+    struct curl_slist *longer = curl_slist_append(exchange->headers, header);
+    if (!longer)
+        out_of_memory();
+    exchange->headers = longer;
+}
+
+static void describe_request(struct exchange *exchange) {
+    const struct exchange_spec *spec = &exchange->spec;
+    CURL *easy = exchange->easy;
+    curl_easy_setopt(easy, CURLOPT_URL, spec->url);
+    curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, spec->address->unix_path);
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, "mantis/" MANTIS_VERSION);
+    if (spec->post) {
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)spec->post->length);
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, spec->post->data);
+        add_header(exchange, "Content-Type: application/json");
+        add_header(exchange, "Expect:");
+    }
+    if (spec->header)
+        add_header(exchange, spec->header);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, exchange->headers);
+}
+
+static void describe_connection(const struct exchange *exchange) {
+    const struct client *client = exchange->client;
+    CURL *easy = exchange->easy;
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_PROXY, "");
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, 256L << 10);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)exchange->spec.timeout_ms);
+    if (client->ca_file)
+        curl_easy_setopt(easy, CURLOPT_CAINFO, client->ca_file);
+    if (client->token) {
+        curl_easy_setopt(easy, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        curl_easy_setopt(easy, CURLOPT_XOAUTH2_BEARER, client->token);
+    }
+}
+
+struct exchange *exchange_start(struct client *client, struct exchange_spec spec) {
+    struct exchange *exchange = xcalloc(1, sizeof *exchange);
+    CURL *easy = curl_easy_init();
+    if (!easy)
+        out_of_memory();
+    *exchange = (struct exchange){client, easy, .spec = spec};
+    describe_request(exchange);
+    describe_connection(exchange);
+    curl_easy_setopt(easy, CURLOPT_PRIVATE, exchange);
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, exchange->fault);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, exchange);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, take_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, exchange);
+    if (curl_multi_add_handle(client->multi, easy) != CURLM_OK)
+        out_of_memory();
+    return exchange;
+}
+
+void outcome_explain(const struct outcome *outcome, struct error *words) {
+    struct text body = {outcome->body.data, outcome->body.length < LONGEST_COMPLAINT
+                                                ? outcome->body.length
+                                                : LONGEST_COMPLAINT};
+    while (body.length > 0 && text_end(body)[-1] == '\n')
+        body.length--;
+    if (outcome->fault)
+        error_set(words, "%s", outcome->fault);
+    else if (outcome->status == 200)
+        error_set(words, "the connection was closed");
+    else
+        error_set(words, "HTTP %d%s%.*s", outcome->status, body.length ? ": " : "",
+                  TEXT_FORMAT(body));
+}

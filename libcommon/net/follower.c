@@ -1,0 +1,142 @@
+#include "libcommon/net/follower.h"
+
+#include <stdlib.h>
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/base/random.h"
+#include "libcommon/time/clock.h"
+
+enum {
+    FIRST_WAIT_MS = 100,
+    LONGEST_WAIT_MS = 5000,
+    LOOK_EVERY_MS = 100,
+    HEALTHY_AFTER_MS = 1000,
+};
+
+struct follower {
+    struct follower_spec spec;
+    struct ev_loop *loop;
+    struct client *client;
+    struct exchange *exchange; /* NULL between attempts. */
+    struct sse_reader reader;
+    ev_timer timer;
+    struct random random;
+    uint32_t failures;
+
+    /* Of the present attempt. These count looks rather than the clock, so that time spent blocked
+     * on our own output is not taken for the server's silence. */
+    int64_t silent_ms, open_ms;
+    bool open, ended, refused;
+    struct error refusal;
+};
+
+int64_t backoff_ms(uint32_t failures, double chance) {
+    const int64_t most =
+        time_min(LONGEST_WAIT_MS, (int64_t)FIRST_WAIT_MS << (failures < 16 ? failures : 16));
+    return (int64_t)((double)most * (1 + chance) / 2);
+}
+
+static void set_timer(struct follower *follower, int64_t ms) {
+    follower->timer.repeat = (double)ms / 1000;
+    ev_timer_again(follower->loop, &follower->timer);
+}
+
+static void part(struct follower *follower, enum parting parting, const char *cause,
+                 int64_t least_wait_ms) {
+    follower->exchange = NULL;
+    follower->failures = follower->open_ms >= HEALTHY_AFTER_MS ? 0 : follower->failures;
+    const int64_t wait = backoff_ms(follower->failures++, random_fraction(&follower->random));
+    set_timer(follower, parting <= PARTING_SILENT ? time_max(wait, least_wait_ms) : 0);
+    follower->spec.on_parting(follower->spec.context, parting, cause);
+}
+
+static void on_data(void *context, struct text bytes) {
+    struct follower *follower = context;
+    follower->silent_ms = 0;
+    if (!follower->open) {
+        follower->open = true;
+        follower->spec.on_open(follower->spec.context);
+    }
+    for (struct sse_message message; sse_read(&follower->reader, &bytes, &message);) {
+        if (message.kind == SSE_ERROR) {
+            follower->refused = true;
+            error_set(&follower->refusal, "%.*s", TEXT_FORMAT(message.text));
+        } else if (message.kind == SSE_COMMENT) {
+            follower->ended |= text_equals(message.text, TEXT("end"));
+        } else {
+            follower->failures = follower->failures < 2 ? follower->failures : 2;
+            follower->spec.on_message(follower->spec.context, message);
+        }
+    }
+    if (follower->spec.on_pause)
+        follower->spec.on_pause(follower->spec.context);
+}
+
+static enum parting parting_of(const struct outcome *outcome) {
+    const int status = outcome->status;
+    if (status == 400 || status == 414 || status == 431)
+        return PARTING_BAD_REQUEST;
+    const bool passing =
+        status == 0 || status == 200 || status == 408 || status == 429 || status >= 500;
+    return passing && !outcome->hopeless ? PARTING_LOST : PARTING_REFUSED;
+}
+
+static void on_done(void *context, const struct outcome *outcome) {
+    struct follower *follower = context;
+    struct error cause;
+    outcome_explain(outcome, &cause);
+    if (follower->refused)
+        part(follower, PARTING_REFUSED, follower->refusal.message, 0);
+    else
+        part(follower, follower->ended ? PARTING_ENDED : parting_of(outcome), cause.message,
+             outcome->retry_after_ms);
+}
+
+static void attempt(struct follower *follower) {
+    sse_reader_restart(&follower->reader);
+    follower->silent_ms = follower->open_ms = 0;
+    follower->open = false;
+    struct buffer header = {0};
+    if (follower->reader.last_id.length > 0)
+        buffer_printf(&header, "Last-Event-ID: %.*s",
+                      TEXT_FORMAT(buffer_text(&follower->reader.last_id)));
+    follower->exchange = exchange_start(
+        follower->client,
+        (struct exchange_spec){follower->spec.address, follower->spec.url, .header = header.data,
+                               .context = follower, .on_data = on_data, .on_done = on_done});
+    buffer_free(&header);
+    set_timer(follower, LOOK_EVERY_MS);
+}
+
+static void on_timer(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
+    struct follower *follower = CONTAINER_OF(timer, struct follower, timer);
+    if (!follower->exchange) {
+        attempt(follower);
+        return;
+    }
+    follower->open_ms += follower->open ? LOOK_EVERY_MS : 0;
+    if ((follower->silent_ms += LOOK_EVERY_MS) > follower->spec.silence_ms || follower->ended) {
+        exchange_cancel(follower->exchange);
+        part(follower, follower->ended ? PARTING_ENDED : PARTING_SILENT,
+             "nothing has come, not even a ping", 0);
+    }
+}
+
+struct follower *follower_start(struct ev_loop *loop, struct client *client,
+                                struct follower_spec spec) {
+    struct follower *follower = xcalloc(1, sizeof *follower);
+    *follower = (struct follower){spec, loop, client, .reader = {.longest = spec.longest_message},
+                                  .random = {random_seed()}};
+    ev_timer_init(&follower->timer, on_timer, 0, 0);
+    attempt(follower);
+    return follower;
+}
+
+void follower_free(struct follower *follower) {
+    if (!follower)
+        return;
+    exchange_cancel(follower->exchange);
+    ev_timer_stop(follower->loop, &follower->timer);
+    sse_reader_free(&follower->reader);
+    free(follower);
+}

@@ -1,0 +1,15 @@
+/* The parameters in a URL. */
+#ifndef LIBCOMMON_NET_FORM_H
+#define LIBCOMMON_NET_FORM_H
+
+#include "libcommon/base/arena.h"
+#include "libcommon/base/buffer.h"
+
+/* The first value of a parameter, decoded, or NULL. A stray "%" stands for itself, and so does
+ * "%00". */
+const char *form_find(struct arena *arena, struct text query, const char *name);
+
+/* Appends a parameter to a URL, with the "?" or "&" before it. */
+void form_add(struct buffer *url, const char *name, struct text value);
+
+#endif

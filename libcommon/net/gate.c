@@ -1,0 +1,58 @@
+#include "libcommon/net/gate.h"
+
+#include <openssl/crypto.h>
+#include <strings.h>
+
+static bool same_ignoring_case(struct text a, const char *b) {
+    return a.length == strlen(b) && strncasecmp(a.data, b, a.length) == 0;
+}
+
+static bool allows_origin(const struct gate *gate, struct text origin) {
+    for (size_t i = 0; origin.length > 0 && i < gate->origins.count; i++)
+        if (strcmp(gate->origins.items[i], "*") == 0 ||
+            same_ignoring_case(origin, gate->origins.items[i]))
+            return true;
+    return false;
+}
+
+/* A page can point a name of its own at this machine, and is then its own origin. The name gives it
+ * away. */
+static bool allows_host(const struct gate *gate, struct text host) {
+    if (!gate->own_host || host.length == 0 || host.data[0] == '[')
+        return true;
+    const char *colon = memchr(host.data, ':', host.length);
+    const struct text name = colon ? text_between(host.data, colon) : host;
+    bool numeric = true;
+    for (size_t i = 0; i < name.length; i++)
+        numeric &= is_digit(name.data[i]) || name.data[i] == '.';
+    return numeric || same_ignoring_case(name, "localhost") ||
+           same_ignoring_case(name, gate->own_host);
+}
+
+static bool bears_token(struct text authorization, const char *token) {
+    const size_t scheme = strlen("Bearer ");
+    return authorization.length == scheme + strlen(token) &&
+           strncasecmp(authorization.data, "Bearer ", scheme) == 0 &&
+           CRYPTO_memcmp(authorization.data + scheme, token, strlen(token)) == 0;
+}
+
+struct verdict gate_judge(const struct gate *gate, const struct credentials *credentials) {
+    const bool allowed = allows_origin(gate, credentials->origin);
+    const bool from_page = credentials->origin.length > 0 ||
+                           same_ignoring_case(credentials->fetch_site, "cross-site") ||
+                           same_ignoring_case(credentials->fetch_site, "same-site");
+    if (from_page && !allowed)
+        return (struct verdict){
+            403, "web pages of this origin may not call; the server's --allow-origin lets one in",
+            false};
+    if (!allows_host(gate, credentials->host))
+        return (struct verdict){403,
+                                "without MANTIS_TOKEN or --insecure, this server answers only to "
+                                "localhost or an IP address",
+                                allowed};
+    if (gate->token && !credentials->preflight &&
+        !bears_token(credentials->authorization, gate->token))
+        return (struct verdict){
+            401, "send the server's MANTIS_TOKEN as \"Authorization: Bearer TOKEN\"", allowed};
+    return (struct verdict){.origin_allowed = allowed};
+}

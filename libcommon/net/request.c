@@ -1,0 +1,207 @@
+#include "libcommon/net/request.h"
+
+#include <http_parser.h>
+#include <stdlib.h>
+#include <strings.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "libcommon/base/alloc.h"
+
+enum header { AUTHORIZATION, ORIGIN, HOST, FETCH_SITE, ENCODING, EXPECT, KEPT_HEADERS };
+
+static const char *const header_names[KEPT_HEADERS] = {
+    "authorization", "origin", "host", "sec-fetch-site", "content-encoding", "expect"};
+
+struct request_reader {
+    http_parser parser;
+    struct request request;
+    enum request_progress progress;
+    struct verdict fault;
+    bool under_way, in_value;
+    size_t head_length;
+    struct buffer url, name, values[KEPT_HEADERS], body, unpacked;
+};
+
+static int refuse(struct request_reader *reader, int status, const char *reason) {
+    reader->fault = (struct verdict){status, reason, false};
+    return -1;
+}
+
+static int keep_of_head(struct request_reader *reader, struct buffer *into, const char *at,
+                        size_t length) {
+    if ((reader->head_length += length) > LONGEST_HEAD)
+        return refuse(reader, into == &reader->url ? 414 : 431,
+                      "the URL and headers are longer than 64 KiB");
+    if (into)
+        buffer_append(into, at, length);
+    return 0;
+}
+
+static int on_begin(http_parser *parser) {
+    struct request_reader *reader = parser->data;
+    reader->url.length = reader->name.length = reader->body.length = reader->head_length = 0;
+    for (size_t i = 0; i < KEPT_HEADERS; i++)
+        reader->values[i].length = 0;
+    reader->under_way = true;
+    return 0;
+}
+
+static int on_url(http_parser *parser, const char *at, size_t length) {
+    struct request_reader *reader = parser->data;
+    return keep_of_head(reader, &reader->url, at, length);
+}
+
+static int on_name(http_parser *parser, const char *at, size_t length) {
+    struct request_reader *reader = parser->data;
+    reader->name.length = reader->in_value ? 0 : reader->name.length;
+    reader->in_value = false;
+    return keep_of_head(reader, &reader->name, at, length);
+}
+
+static bool says(const struct buffer *text, const char *word) {
+    return text->length == strlen(word) && strncasecmp(text->data, word, text->length) == 0;
+}
+
+/* The values of a repeated header run together, and so match nothing. */
+static int on_value(http_parser *parser, const char *at, size_t length) {
+    struct request_reader *reader = parser->data;
+    size_t header = 0;
+    while (header < KEPT_HEADERS && !says(&reader->name, header_names[header]))
+        header++;
+    reader->in_value = true;
+    return keep_of_head(reader, header < KEPT_HEADERS ? &reader->values[header] : NULL, at, length);
+}
+
+static int pause_at(http_parser *parser, enum request_progress progress) {
+    struct request_reader *reader = parser->data;
+    const struct text url = buffer_text(&reader->url);
+    const char *mark = memchr(url.data, '?', url.length);
+    const struct buffer *values = reader->values;
+    reader->request = (struct request){
+        .method = http_method_str(parser->method),
+        .query = mark ? text_between(mark + 1, text_end(url)) : TEXT(""),
+        .credentials = {buffer_text(&values[AUTHORIZATION]), buffer_text(&values[ORIGIN]),
+                        buffer_text(&values[HOST]), buffer_text(&values[FETCH_SITE]),
+                        parser->method == HTTP_OPTIONS},
+        .body = buffer_text(says(&values[ENCODING], "gzip") ? &reader->unpacked : &reader->body),
+        .keep_alive = http_should_keep_alive(parser) && !parser->upgrade,
+        .expects_continue = says(&values[EXPECT], "100-continue"),
+    };
+    reader->progress = progress;
+    http_parser_pause(parser, 1);
+    return 0;
+}
+
+static int refuse_length(struct request_reader *reader) {
+    return refuse(reader, 413, "the body is longer than 1 MiB, packed or unpacked");
+}
+
+static int on_head(http_parser *parser) {
+    struct request_reader *reader = parser->data;
+    const struct buffer *encoding = &reader->values[ENCODING];
+    if (parser->content_length != UINT64_MAX && parser->content_length > LONGEST_BODY)
+        return refuse_length(reader);
+    if (encoding->length > 0 && !says(encoding, "gzip") && !says(encoding, "identity"))
+        return refuse(reader, 415, "the only Content-Encoding that is understood is gzip");
+    return pause_at(parser, REQUEST_HEAD);
+}
+
+static int on_body(http_parser *parser, const char *at, size_t length) {
+    struct request_reader *reader = parser->data;
+    if (reader->body.length + length > LONGEST_BODY)
+        return refuse_length(reader);
+    buffer_append(&reader->body, at, length);
+    return 0;
+}
+
+static int unpack(struct request_reader *reader) {
+    enum { GZIP_ONLY = 16 };
+    reader->unpacked.length = 0;
+    z_stream stream = {.next_in = (const Bytef *)reader->body.data,
+                       .avail_in = (uInt)reader->body.length,
+                       .next_out = (Bytef *)buffer_reserve(&reader->unpacked, LONGEST_BODY + 1),
+                       .avail_out = LONGEST_BODY + 1};
+    if (inflateInit2(&stream, GZIP_ONLY + MAX_WBITS) != Z_OK)
+        out_of_memory();
+    int status;
+    while ((status = inflate(&stream, Z_FINISH)) == Z_STREAM_END && stream.avail_in > 0)
+        inflateReset(&stream); /* One gzip member may follow another. */
+    inflateEnd(&stream);
+    reader->unpacked.length = LONGEST_BODY + 1 - stream.avail_out;
+    if (reader->unpacked.length > LONGEST_BODY)
+        return refuse_length(reader);
+    return status == Z_STREAM_END ? 0 : refuse(reader, 400, "the body is not whole gzip");
+}
+
+static int on_whole(http_parser *parser) {
+    struct request_reader *reader = parser->data;
+    reader->under_way = false;
+    if (says(&reader->values[ENCODING], "gzip") && reader->body.length > 0 && unpack(reader) < 0)
+        return -1;
+    return pause_at(parser, REQUEST_WHOLE);
+}
+
+struct request_reader *request_reader_new(void) {
+    struct request_reader *reader = xcalloc(1, sizeof *reader);
+    http_parser_init(&reader->parser, HTTP_REQUEST);
+    reader->parser.data = reader;
+    return reader;
+}
+
+void request_reader_free(struct request_reader *reader) {
+    if (!reader)
+        return;
+    for (size_t i = 0; i < KEPT_HEADERS; i++)
+        buffer_free(&reader->values[i]);
+    buffer_free(&reader->url);
+    buffer_free(&reader->name);
+    buffer_free(&reader->body);
+    buffer_free(&reader->unpacked);
+    free(reader);
+}
+
+enum request_progress request_read(struct request_reader *reader, struct text *bytes) {
+    static const http_parser_settings settings = {.on_message_begin = on_begin,
+                                                  .on_url = on_url,
+                                                  .on_header_field = on_name,
+                                                  .on_header_value = on_value,
+                                                  .on_headers_complete = on_head,
+                                                  .on_body = on_body,
+                                                  .on_message_complete = on_whole};
+    if (reader->progress == REQUEST_WHOLE) { /* An idle connection holds no body. */
+        buffer_free(&reader->body);
+        buffer_free(&reader->unpacked);
+    }
+    reader->progress = REQUEST_NEEDS_MORE;
+    if (bytes->length == 0)
+        return REQUEST_NEEDS_MORE;
+    http_parser_pause(&reader->parser, 0);
+    *bytes = text_from(*bytes,
+                       http_parser_execute(&reader->parser, &settings, bytes->data, bytes->length));
+    const enum http_errno error = HTTP_PARSER_ERRNO(&reader->parser);
+    if (error == HPE_OK || error == HPE_PAUSED)
+        return reader->progress;
+    if (!reader->fault.status)
+        refuse(reader, error == HPE_HEADER_OVERFLOW ? 431 : 400,
+               error == HPE_INVALID_CONSTANT
+                   ? "this is not HTTP; a space in a URL must be written %20"
+                   : http_errno_description(error));
+    return REQUEST_BAD;
+}
+
+const struct request *request_of(const struct request_reader *reader) {
+    return &reader->request;
+}
+
+struct verdict request_fault(const struct request_reader *reader) {
+    return reader->fault;
+}
+
+bool request_under_way(const struct request_reader *reader) {
+    return reader->under_way;
+}
+
+const char *status_words(int status) {
+    return http_status_str((enum http_status)status);
+}

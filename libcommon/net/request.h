@@ -1,0 +1,39 @@
+/* Reads HTTP requests from a stream of bytes. This is the only user of http-parser. */
+#ifndef LIBCOMMON_NET_REQUEST_H
+#define LIBCOMMON_NET_REQUEST_H
+
+#include "libcommon/net/gate.h"
+
+enum { LONGEST_HEAD = 64 << 10, LONGEST_BODY = 1 << 20 }; /* A body's limit holds unpacked too. */
+
+struct request {
+    const char *method;
+    struct text query; /* What follows the "?". */
+    struct credentials credentials;
+    struct text body; /* Unpacked. */
+    bool keep_alive, expects_continue;
+};
+
+enum request_progress {
+    REQUEST_NEEDS_MORE,
+    REQUEST_HEAD, /* All but the body is known. */
+    REQUEST_WHOLE,
+    REQUEST_BAD, /* Nothing more can be read. */
+};
+
+struct request_reader *request_reader_new(void);
+void request_reader_free(struct request_reader *reader); /* Accepts NULL. */
+
+/* Takes from the front of `bytes` until there is something to say. Call it again until it needs
+ * more. */
+enum request_progress request_read(struct request_reader *reader, struct text *bytes);
+
+/* These hold until the next read. */
+const struct request *request_of(const struct request_reader *reader);
+struct verdict request_fault(const struct request_reader *reader);
+
+bool request_under_way(const struct request_reader *reader);
+
+const char *status_words(int status); /* "Not Found" for 404. */
+
+#endif
