@@ -5,18 +5,24 @@
 #include "libcommon/cli/report.h"
 #include "mql/query.h"
 #include "mql/run/driver.h"
+#include "mql/run/queries.h"
 
 struct command {
     struct program_options program;
     struct query_options query;
     const char *from_file;
-    bool explain;
+    const char *queries;
+    bool explain, count;
     struct strings operands;
 };
 
 static const struct option_spec own_specs[] = {
     {"from-file", OPT_STRING, offsetof(struct command, from_file), "FILE",
      .help = "read the query from FILE"},
+    {"queries", OPT_STRING, offsetof(struct command, queries), "FILE",
+     .help = "run every query in FILE, one a line, in one pass"},
+    {"count", OPT_FLAG, offsetof(struct command, count),
+     .help = "with --queries, only count the events that each matches"},
     {"explain", OPT_FLAG, offsetof(struct command, explain),
      .help = "list the compiled program, and read no input"},
     {0},
@@ -24,7 +30,8 @@ static const struct option_spec own_specs[] = {
 
 static void write_help(struct buffer *out) {
     buffer_printf(out,
-                  "usage: mql [OPTIONS] QUERY [FILE...]\n\n"
+                  "usage: mql [OPTIONS] QUERY [FILE...]\n"
+                  "       mql [OPTIONS] --queries FILE [--count] [FILE...]\n\n"
                   "Runs a query over newline JSON. See mql(1), and mql(7) for the language.\n\n"
                   "    mql 'select path, latency_ms where status >= 500' access.ndjson\n"
                   "    mql --time ts 'select path, count(*) window 1m group by path'\n\n"
@@ -45,8 +52,15 @@ static int read_command(struct command_line *line, struct command *command, stru
     if (options_read_all(line, groups, &command->operands, err) < 0)
         return -1;
     program_answer_questions(&command->program, "mql", write_help);
-    return command->from_file || command->operands.count > 0 ? 0
-                                                             : error_set(err, "no query was given");
+    if (command->count && !command->queries)
+        return error_set(err, "--count needs --queries; to count with one query, select count(*)");
+    if (command->queries && (command->from_file || command->explain ||
+                             command->query.halves.server || command->query.halves.client))
+        return error_set(err,
+                         "--queries does not go with --from-file, --explain, --server or --client");
+    return command->queries || command->from_file || command->operands.count > 0
+               ? 0
+               : error_set(err, "no query was given");
 }
 
 /* Takes the query from its file, or from the operands. */
@@ -65,7 +79,14 @@ static struct chain *compile(struct command *command, struct host host, struct e
     return chain;
 }
 
+static struct strings inputs_of(const struct command *command) {
+    return command->operands.count > 0 ? command->operands : files_standard_input();
+}
+
 static int run_command(struct command *command) {
+    if (command->queries)
+        return queries_run(command->queries, command->count, &command->query, &command->program,
+                           inputs_of(command));
     struct error err;
     struct driver driver = {0};
     if (!(driver.chain = compile(command, driver_host(&driver), &err))) {
@@ -74,8 +95,7 @@ static int run_command(struct command *command) {
     }
     if (command->explain)
         return driver_explain(&driver, NULL);
-    const struct strings inputs =
-        command->operands.count > 0 ? command->operands : files_standard_input();
+    const struct strings inputs = inputs_of(command);
     struct run run;
     run_start(&run, &command->program, STDOUT_FILENO, inputs);
     driver.input = input_of_files(&run, inputs, STAGE_GRACE_MS);

@@ -15,7 +15,7 @@ struct mql {
     struct arena arena;
     struct chain *chain;
     struct intake *intake;
-    struct buffer block, listing;
+    struct buffer listing;
     int64_t heard_at;
     int64_t in, out, lost[LOSS_REASONS];
     bool finished, out_of_memory;
@@ -82,24 +82,11 @@ struct compilation {
     struct error err;
 };
 
-static int read_options(struct mql *query, const char *const *words, struct query_options *options,
-                        struct error *err) {
-    struct strings kept = {0}, operands = {0};
-    for (; words && *words; words++)
-        *ARENA_PUSH(&query->arena, kept.items, kept.count) =
-            arena_copy(&query->arena, text_of(*words)).data;
-    *ARENA_PUSH(&query->arena, kept.items, kept.count) = NULL;
-    struct command_line line = {kept.items, .arena = &query->arena};
-    if (options_read_all(&line, (struct option_group[]){QUERY_OPTION_GROUPS(options), {0}},
-                         &operands, err) < 0)
-        return -1;
-    return operands.count == 0 ? 0 : error_set(err, "\"%s\" is not an option", operands.items[0]);
-}
-
 static void compile(struct mql *query, void *argument) {
     struct compilation *job = argument;
     struct query_options options = query_options_default();
-    if (read_options(query, job->words, &options, &job->err) < 0)
+    const struct option_group groups[] = {QUERY_OPTION_GROUPS(&options), {0}};
+    if (options_read_words(&query->arena, job->words, groups, &job->err) < 0)
         return;
     const struct host host = {query, write_rows, lose, hint, read_clock};
     query->chain = query_compile("query", text_of(job->text), &options, host, &job->err);
@@ -130,16 +117,6 @@ struct mql *mql_compile(const char *query, const char *const *options,
     return NULL;
 }
 
-static void push_block(struct mql *query, struct text lines) {
-    struct buffer *block = &query->block;
-    buffer_reset(block);
-    buffer_append_text(block, lines);
-    buffer_append(block, "\n", text_end(lines)[-1] != '\n');
-    memset(buffer_reserve(block, SCANNER_PADDING), 0, SCANNER_PADDING);
-    intake_prepare(query->intake, buffer_text(block));
-    query->in += (int64_t)intake_commit(query->intake, 0).records;
-}
-
 static void push(struct mql *query, void *argument) {
     for (struct text rest = *(struct text *)argument;
          rest.length > 0 && chain_wants_input(query->chain);) {
@@ -147,7 +124,7 @@ static void push(struct mql *query, void *argument) {
                                   ? memchr(rest.data + USUAL_BLOCK, '\n', rest.length - USUAL_BLOCK)
                                   : NULL;
         const struct text block = newline ? text_between(rest.data, newline + 1) : rest;
-        push_block(query, block);
+        query->in += (int64_t)intake_push(query->intake, block).records;
         rest = text_from(rest, block.length);
         query->heard_at = read_clock(query); /* Time spent in handlers is not silence. */
     }
@@ -213,7 +190,6 @@ void mql_free(struct mql *query) {
         return;
     intake_free(query->intake);
     chain_free(query->chain);
-    buffer_free(&query->block);
     buffer_free(&query->listing);
     arena_free(&query->arena);
     free(query);

@@ -1,5 +1,7 @@
 #include "mql/query.h"
 
+#include "libcommon/json/string.h"
+
 struct request {
     const char *name;
     struct text text;
@@ -44,4 +46,49 @@ struct chain *query_compile(const char *name, struct text text, const struct que
                             struct host host, struct error *err) {
     struct request request = {name, text, &options->timing, options->halves};
     return plan_chain(&options->settings, host, plan_request, &request, err);
+}
+
+/* Netflix's MQL has no doubled quotes, so the other kind is used where that will do. */
+static void write_string(struct buffer *out, const struct node *argument) {
+    struct buffer spare = {0};
+    const struct text value =
+        arena_copy(argument->place.source->build->arena, string_content(argument->value, &spare));
+    buffer_free(&spare);
+    if (strchr(value.data, '\n'))
+        refuse(argument->place, "a value with a newline in it cannot be sent in a query");
+    const char quote = strchr(value.data, '\'') ? '"' : '\'';
+    buffer_printf(out, " %c", quote);
+    for (const char *at = value.data; *at; at++)
+        buffer_append(out, (char[]){*at, *at}, *at == quote ? 2 : 1);
+    buffer_printf(out, "%c ", quote);
+}
+
+static void write_bound(struct buffer *out, const struct source *source) {
+    const struct build *build = source->build;
+    const char *at = source->text.data;
+    parse_query(source);
+    for (size_t i = 0; i < build->argument_count; i++) {
+        const struct text call = build->arguments[i]->place.text;
+        buffer_append_text(out, text_between(at, call.data));
+        write_string(out, build->arguments[i]);
+        at = text_end(call);
+    }
+    buffer_append_text(out, text_between(at, text_end(source->text)));
+}
+
+static int try_to_bind(struct build *build, const char *name, struct text text,
+                       struct buffer *out) {
+    if (setjmp(build->refused))
+        return -1;
+    write_bound(out, source_new(build, name, text));
+    return 0;
+}
+
+int query_bind(const char *name, struct text text, const struct settings *settings,
+               struct buffer *out, struct error *err) {
+    struct arena arena = {0};
+    const int status = try_to_bind(&(struct build){&arena, hints_new(&arena), settings, .err = err},
+                                   name, text, out);
+    arena_free(&arena);
+    return status;
 }

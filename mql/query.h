@@ -24,6 +24,11 @@ struct query_options query_options_default(void);
 struct chain *query_compile(const char *name, struct text text, const struct query_options *options,
                             struct host host, struct error *err);
 
+/* Appends a query's text with each arg() replaced by its value as a string, for sending elsewhere.
+ */
+int query_bind(const char *name, struct text text, const struct settings *settings,
+               struct buffer *out, struct error *err);
+
 /* Adds a query to a longer chain. */
 void query_plan(struct plan *plan, const struct source *source, const struct timing *timing,
                 struct halves halves);

@@ -19,6 +19,13 @@ struct counters {
 #define DECLARE(name) _Atomic int64_t name;
     EACH_COUNTER(DECLARE)
 #undef DECLARE
+
+    /* Events that a subscriber was too slow for. They are reported among the dropped, but to shed
+     * them is what a source job is meant to do. */
+    _Atomic int64_t shed;
+
+    /* Of a program that subscribes; reported only if `upstreams` is not 0. */
+    _Atomic int64_t upstreams, incomplete_upstreams, lost_connections, silent_connections;
 };
 
 /* Prints them on stderr as one line of JSON. */

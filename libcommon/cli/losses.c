@@ -66,7 +66,7 @@ static void describe(const struct loss *loss, struct error *words) {
     if (loss->line)
         error_set(words, "%s: line %" PRIu64 ": %s", loss->source, loss->line, loss->cause);
     else
-        error_set(words, "a row made from %s: %s", loss->source, loss->cause);
+        error_set(words, "a record from %s: %s", loss->source, loss->cause);
 }
 
 void losses_count(struct losses *losses, const struct loss *loss) {

@@ -10,7 +10,7 @@ enum loss_reason { LOSS_REJECTED, LOSS_LATE, LOSS_DROPPED, LOSS_REASONS };
 struct loss {
     enum loss_reason reason;
     const char *source; /* The input's name. */
-    uint64_t line;      /* Counted from 1; 0 for a row that was made along the way. */
+    uint64_t line;      /* Counted from 1; 0 for a record that is no line of it. */
     const char *cause;
 };
 

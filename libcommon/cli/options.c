@@ -163,6 +163,18 @@ int options_read_all(struct command_line *line, const struct option_group *group
     return -1;
 }
 
+int options_read_words(struct arena *arena, const char *const *words,
+                       const struct option_group *groups, struct error *err) {
+    struct strings kept = {0}, operands = {0};
+    for (; words && *words; words++)
+        *ARENA_PUSH(arena, kept.items, kept.count) = arena_copy(arena, text_of(*words)).data;
+    *ARENA_PUSH(arena, kept.items, kept.count) = NULL;
+    if (options_read_all(&(struct command_line){kept.items, .arena = arena}, groups, &operands,
+                         err) < 0)
+        return -1;
+    return operands.count == 0 ? 0 : error_set(err, "\"%s\" is not an option", operands.items[0]);
+}
+
 void options_help_entry(struct buffer *out, struct text term, const char *description) {
     buffer_append_text(out, term);
     size_t column = term.length;

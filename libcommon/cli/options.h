@@ -61,6 +61,10 @@ int options_read(struct command_line *line, const struct option_group *groups, c
 int options_read_all(struct command_line *line, const struct option_group *groups,
                      struct strings *operands, struct error *err);
 
+/* For a library's caller: copies the words, which may be NULL, and reads them all as options. */
+int options_read_words(struct arena *arena, const char *const *words,
+                       const struct option_group *groups, struct error *err);
+
 /* Appends one entry of --help: a term, and its description in a column of its own. */
 void options_help_entry(struct buffer *out, struct text term, const char *description);
 /* The entry for a command, with its arguments unless those are NULL. */

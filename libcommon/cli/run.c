@@ -30,8 +30,11 @@ static int open_parts(struct run *run, int output_fd, struct strings inputs, str
 
 void run_start(struct run *run, const struct program_options *options, int output_fd,
                struct strings inputs) {
-    *run = (struct run){
-        .options = *options, .signalled_at = NEVER, .signalled_fd = -1, .halted_fd = -1};
+    *run = (struct run){.options = *options,
+                        .output = PTHREAD_MUTEX_INITIALIZER,
+                        .signalled_at = NEVER,
+                        .signalled_fd = -1,
+                        .halted_fd = -1};
     struct error err;
     if (open_parts(run, output_fd, inputs, &err) < 0)
         run_fail(run, &err);
@@ -47,6 +50,8 @@ int run_finish(struct run *run) {
         counters_report(&run->counters);
     close(run->signalled_fd);
     close(run->halted_fd);
+    if (run->misused)
+        return STATUS_USAGE;
     return run->failed ? STATUS_FAILED : lost && !unread ? STATUS_LOSSES : STATUS_DONE;
 }
 
@@ -59,6 +64,11 @@ void run_fail(struct run *run, const struct error *err) {
     if (!atomic_exchange(&run->failed, true))
         report("%s", err->message);
     run_halt(run);
+}
+
+void run_misuse(struct run *run, const struct error *err) {
+    run->misused = true;
+    run_fail(run, err);
 }
 
 void run_lose_reader(struct run *run) {

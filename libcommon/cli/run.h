@@ -29,6 +29,9 @@ struct run {
     int halted_fd;
 
     atomic_bool failed, unread; /* `unread`: whoever read our output has gone. */
+    atomic_bool
+        misused; /* It failed for a fault in its command line that only showed once it ran. */
+    pthread_mutex_t output; /* Held while writing to standard output. */
     struct losses *losses;
     struct watcher *watcher;
 };
@@ -44,7 +47,8 @@ int run_finish(struct run *run);
 
 void run_halt(struct run *run);
 void run_fail(struct run *run, const struct error *err); /* Reports the first failure, and halts. */
-void run_lose_reader(struct run *run);                   /* Halts in silence. */
+void run_misuse(struct run *run, const struct error *err); /* Likewise, for STATUS_USAGE. */
+void run_lose_reader(struct run *run);                     /* Halts in silence. */
 void run_note_signal(struct run *run);
 
 bool run_signalled(const struct run *run);

@@ -61,6 +61,14 @@ void scanner_start(struct scanner *scanner, struct text lines) {
     scanner->end = text_end(lines);
 }
 
+struct text scanner_pad(struct buffer *padded, struct text lines) {
+    buffer_reset(padded);
+    buffer_append_text(padded, lines);
+    buffer_append(padded, "\n", lines.length == 0 || text_end(lines)[-1] != '\n');
+    memset(buffer_reserve(padded, SCANNER_PADDING), 0, SCANNER_PADDING);
+    return buffer_text(padded);
+}
+
 static struct text without_bom_or_cr(struct text line) {
     if (text_starts_with(line, UTF8_BOM))
         line = text_from(line, UTF8_BOM.length);

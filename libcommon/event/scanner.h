@@ -22,6 +22,9 @@ void scanner_free(struct scanner *scanner); /* Accepts NULL. */
 /* `lines` is empty or ends with a newline, and SCANNER_PADDING readable bytes follow it. */
 void scanner_start(struct scanner *scanner, struct text lines);
 
+/* Copies lines into a buffer, in the form that that needs. */
+struct text scanner_pad(struct buffer *padded, struct text lines);
+
 /* Judges the next line, and gives it without its newline. From an event it also takes any BOM or
  * CR, and sets one of `values` for each field; they point into the text. */
 enum line_verdict scanner_next(struct scanner *scanner, struct text *line, struct value *values);

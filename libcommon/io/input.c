@@ -13,7 +13,7 @@ struct input input_of_files(struct run *run, struct strings paths, int64_t grace
     int64_t total_bytes = 0;
     if (files_check_inputs(paths, &total_bytes, &err) < 0)
         run_fail(run, &err);
-    run->total_bytes = total_bytes;
+    run->total_bytes += total_bytes;
     return (struct input){
         .run = run, .paths = paths, .grace_ms = grace_ms, .counted = true, .fd = -1};
 }

@@ -1,7 +1,7 @@
 #include "libcommon/io/reader.h"
 
 #include "libcommon/base/utf8.h"
-#include "libcommon/event/scanner.h"
+#include "libcommon/cli/losses.h"
 
 enum { BLOCK_SIZE = 256 << 10 }; /* It is scanned while still in the second-level cache. */
 
@@ -42,6 +42,7 @@ static void hand_out(struct reader *reader, struct block *block, enum block_kind
     block->from_regular_file = reader->input->kind == FILE_REGULAR;
     block->starts_source = !reader->source_started;
     reader->source_started = reader->input->fd >= 0;
+    block->starts_line = !reader->in_long_line;
     reader->in_long_line = kind == BLOCK_LONG_LINE_PART;
     reader->searched = 0;
 }
@@ -87,4 +88,15 @@ enum read_result reader_next(struct reader *reader, struct block *block) {
         read_more(reader, &block->storage);
     }
     return READ_BLOCK;
+}
+
+void block_reject(const struct block *block, struct run *run, struct event_limits limits,
+                  uint64_t line) {
+    if (block->starts_line) {
+        struct error cause;
+        scanner_explain_too_long(limits, &cause);
+        losses_count(run->losses,
+                     &(struct loss){LOSS_REJECTED, block->source, line, cause.message});
+    }
+    losses_keep(run->losses, block->text, block->kind == BLOCK_LONG_LINE_END);
 }

@@ -2,6 +2,7 @@
 #ifndef LIBCOMMON_IO_READER_H
 #define LIBCOMMON_IO_READER_H
 
+#include "libcommon/event/scanner.h"
 #include "libcommon/io/input.h"
 
 /* A line past the limit is never held whole: it comes in parts, without its newline. */
@@ -13,6 +14,7 @@ struct block {
     enum block_kind kind;
     const char *source;
     bool starts_source, from_regular_file;
+    bool starts_line; /* False only for the later parts of a long one. */
 };
 
 struct reader {
@@ -30,5 +32,9 @@ void reader_free(struct reader *reader);
 
 /* Never waits. The end also comes when the input must stop. */
 enum read_result reader_next(struct reader *reader, struct block *block);
+
+/* Counts a long line as rejected, at its first part, and keeps every part. */
+void block_reject(const struct block *block, struct run *run, struct event_limits limits,
+                  uint64_t line);
 
 #endif

@@ -6,6 +6,8 @@
 
 #include "libcommon/cli/report.h"
 #include "libcommon/io/files.h"
+#include "libcommon/json/merge.h"
+#include "libcommon/json/walk.h"
 
 enum { PLENTY = 64 << 10 };
 
@@ -53,7 +55,12 @@ static bool write_all(struct writer *writer, struct text bytes) {
 }
 
 static bool deliver(struct writer *writer, struct text lines, int64_t events) {
-    if (writer->fd >= 0 && !write_all(writer, lines))
+    if (writer->fd == STDOUT_FILENO)
+        pthread_mutex_lock(&writer->run->output);
+    const bool written = writer->fd < 0 || write_all(writer, lines);
+    if (writer->fd == STDOUT_FILENO)
+        pthread_mutex_unlock(&writer->run->output);
+    if (!written)
         return false;
     if (writer->role == WRITER_OUTPUT) {
         writer->run->counters.out += events;
@@ -69,10 +76,21 @@ bool writer_flush(struct writer *writer) {
     return delivered;
 }
 
+static void append_tagged(struct writer *writer, struct text lines) {
+    for (const char *at = lines.data, *newline; at < text_end(lines); at = newline + 1) {
+        newline = rawmemchr(at, '\n');
+        json_set(&writer->pending, json_object_in(text_between(at, newline)), writer->tag);
+        buffer_append_byte(&writer->pending, '\n');
+    }
+}
+
 bool writer_put(struct writer *writer, struct text lines, int64_t events) {
-    if (lines.length >= PLENTY / 2) /* Not worth copying. */
+    if (!value_is_null(writer->tag))
+        append_tagged(writer, lines);
+    else if (lines.length >= PLENTY / 2) /* Not worth copying. */
         return writer_flush(writer) && deliver(writer, lines, events);
-    buffer_append_text(&writer->pending, lines);
+    else
+        buffer_append_text(&writer->pending, lines);
     writer->pending_events += events;
     return writer->pending.length < PLENTY ? !writer->broken : writer_flush(writer);
 }

@@ -3,6 +3,7 @@
 #define LIBCOMMON_IO_WRITER_H
 
 #include "libcommon/cli/run.h"
+#include "libcommon/json/value.h"
 
 enum writer_role {
     WRITER_OUTPUT,    /* The run's events: counted. Only stdout's reader is free to go. */
@@ -16,6 +17,7 @@ struct writer {
     const char *name;
     enum writer_role role;
     bool terminal, enlarged, broken;
+    struct value tag; /* An object whose members go into every event; missing for none. */
     struct buffer pending;
     int64_t pending_events;
 };

@@ -102,8 +102,18 @@ void canonical_write(struct buffer *out, struct value value) {
         value_write(out, value);
 }
 
+/* An integer that may be past 64 bits is not, since it stands for the nearest double. */
+static bool is_canonical(struct value value) {
+    if (value.kind != VALUE_NUMERAL)
+        return value_is_string(value) && !string_has_escapes(value);
+    bool all_digits = value.length < sizeof "18446744073709551615" - 1;
+    for (size_t i = 0; i < value.length; i++)
+        all_digits &= is_digit(value.json[i]);
+    return all_digits;
+}
+
 struct text canonical_key(const struct value *values, size_t count, struct buffer *spare) {
-    if (count == 1 && value_is_string(values[0]) && !string_has_escapes(values[0]))
+    if (count == 1 && is_canonical(values[0]))
         return value_span(values[0]);
     spare->length = 0;
     for (size_t i = 0; i < count; i++) {

@@ -1,5 +1,8 @@
 #include "libcommon/json/walk.h"
 
+#include <assert.h>
+#include <stdio.h>
+
 #include "libcommon/json/string.h"
 
 const char *json_skip_string(const char *at, const char *end) {
@@ -53,6 +56,13 @@ struct value json_member(struct value object, struct value key) {
             if (string_compare(name, key) == 0)
                 found = value;
     return found;
+}
+
+struct value json_get(struct value object, const char *name) {
+    char key[64];
+    const int length = snprintf(key, sizeof key, "\"%s\"", name);
+    assert(length < (int)sizeof key);
+    return json_member(object, value_of_span(VALUE_STRING, (struct text){key, (size_t)length}));
 }
 
 struct value json_element(struct value array, int64_t index) {

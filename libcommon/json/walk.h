@@ -33,6 +33,12 @@ static inline const char *json_skip_separators(const char *at) {
     return at;
 }
 
+/* The object in a line, less the space round it. */
+static inline struct value json_object_in(struct text line) {
+    const char *last = memrchr(line.data, '}', line.length);
+    return value_of_span(VALUE_OBJECT, text_between(memchr(line.data, '{', line.length), last + 1));
+}
+
 /* What is left of an array or object. */
 struct walk {
     const char *at, *end;
@@ -52,6 +58,8 @@ bool walk_next(struct walk *walk, struct value *key, struct value *value);
 /* These give a missing value where there is none. `key` is a string; the last duplicate wins.
  * A negative index counts from the end. */
 struct value json_member(struct value object, struct value key);
+struct value json_get(struct value object,
+                      const char *name); /* A short name that needs no escapes. */
 struct value json_element(struct value array, int64_t index);
 
 size_t json_count(struct value container);

@@ -13,6 +13,14 @@ enum {
     WORTH_TRIMMING = 50000,    /* Allocations. */
 };
 
+static int64_t system_clock(void *context UNUSED) {
+    return clock_wall_ms();
+}
+
+struct host host_of_clock(void) {
+    return (struct host){.clock = system_clock};
+}
+
 struct chain *chain_new(const struct settings *settings, struct host host) {
     struct chain *chain = xcalloc(1, sizeof *chain);
     chain->settings = *settings;
@@ -135,19 +143,8 @@ void stage_resume(struct stage *stage, const struct instruction *at) {
         stage_lose(stage, LOSS_REJECTED, stage->machine->fault);
 }
 
-static struct value object_in(struct text line) {
-    const char *start = memchr(line.data, '{', line.length),
-               *last = memrchr(line.data, '}', line.length);
-    return value_of_span(VALUE_OBJECT, text_between(start, last + 1));
-}
-
 static bool scan(struct stage *stage, struct text row) {
-    struct buffer *padded = &stage->padded;
-    buffer_reset(padded);
-    buffer_append_text(padded, row);
-    buffer_append_byte(padded, '\n');
-    memset(buffer_reserve(padded, SCANNER_PADDING), 0, SCANNER_PADDING);
-    scanner_start(stage->scanner, buffer_text(padded));
+    scanner_start(stage->scanner, scanner_pad(&stage->padded, row));
     if (scanner_next(stage->scanner, &row, stage->machine->registers) != LINE_EVENT)
         return false;
     watches_note(stage, stage->machine->registers);
@@ -161,7 +158,7 @@ void stage_feed(struct stage *stage, struct text row, const struct value *given)
         registers[stage->givens.list[i]] = given[i];
     registers[LINE_REGISTER] = value_of_span(VALUE_OBJECT, row);
     if (!stage->scanner && row.length > 0)
-        registers[WHOLE_EVENT] = object_in(row);
+        registers[WHOLE_EVENT] = json_object_in(row);
     if (!stage->scanner || scan(stage, row))
         stage_resume(stage, stage->program->code);
     else
@@ -184,8 +181,8 @@ static struct value write_row(struct machine *machine, const struct instruction 
 }
 
 static struct value read_clock(struct machine *machine UNUSED, const struct instruction *at) {
-    const struct chain *chain = at->detail;
-    return value_of_int(chain->host.clock(chain->host.context));
+    const struct host *host = at->detail;
+    return value_of_int(host->clock(host->context));
 }
 
 const struct function write_function = {.name = "write", .run = write_row};

@@ -20,6 +20,8 @@ struct host {
     int64_t (*clock)(void *context);
 };
 
+struct host host_of_clock(void); /* The system's clock, and nothing else: enough to compile with. */
+
 /* A property that the query names, watched in case no event has it. */
 struct watch {
     reg fields[2]; /* The whole word, and the end of its dots. Either will do. */
@@ -105,6 +107,6 @@ struct output {
     const struct shape *shape; /* If NULL, the argument is written as it stands. */
 };
 extern const struct function write_function; /* Its detail is a struct output. */
-extern const struct function tick_function;  /* Its detail is the chain. */
+extern const struct function tick_function;  /* Its detail is the host. */
 
 #endif

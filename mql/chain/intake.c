@@ -9,6 +9,8 @@
  */
 enum { MOST_PREPARED = 1 << 20 };
 
+#define UNNUMBERED UINT64_MAX
+
 /* A line that committing has to attend to. */
 struct pending {
     const struct instruction *pause; /* Where its program stopped; NULL if it is rejected. */
@@ -28,6 +30,7 @@ struct intake {
     struct scanner *scanner;
     struct machine *machine;
     struct tally tally;
+    struct buffer padded; /* For intake_push(). */
 
     /* Each pending line, followed by its registers or its rejection. */
     struct buffer backlog;
@@ -50,6 +53,7 @@ void intake_free(struct intake *intake) {
     scanner_free(intake->scanner);
     machine_free(intake->machine);
     buffer_free(&intake->backlog);
+    buffer_free(&intake->padded);
     arena_free(&intake->texts);
     free(intake);
 }
@@ -170,7 +174,7 @@ static struct tally commit_prepared(struct intake *intake, uint64_t lines_before
     const struct text backlog = buffer_text(&intake->backlog);
     for (const void *at = backlog.data; at < (const void *)text_end(backlog);) {
         const struct pending *pending = at;
-        chain->first->line = lines_before + pending->line_number;
+        chain->first->line = lines_before == UNNUMBERED ? 0 : lines_before + pending->line_number;
         at = pending->pause ? commit_event(chain->first, pending)
                             : commit_rejection(intake, pending, &done);
         if (!chain_wants_input(chain))
@@ -193,4 +197,9 @@ struct tally intake_commit(struct intake *intake, uint64_t lines_before) {
     }
     chain_deliver(intake->chain);
     return used;
+}
+
+struct tally intake_push(struct intake *intake, struct text lines) {
+    intake_prepare(intake, scanner_pad(&intake->padded, lines));
+    return intake_commit(intake, UNNUMBERED);
 }

@@ -23,4 +23,7 @@ struct tally {
  * the chain stops wanting input. */
 struct tally intake_commit(struct intake *intake, uint64_t lines_before);
 
+/* Both phases at once, for lines that have no padding and perhaps no last newline. */
+struct tally intake_push(struct intake *intake, struct text lines);
+
 #endif

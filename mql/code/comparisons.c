@@ -118,7 +118,8 @@ bool match_arg(struct machine *machine, const struct instruction *at, struct tex
     if (value_is_null(ARG(0)))
         return false;
     const struct text subject = text_form(ARG(0), &machine->spare[0]);
-    const enum regex_result result = regex_match(at->detail, &machine->matcher, subject, found);
+    const enum regex_result result =
+        regex_match(at->detail, &machine->matcher, subject, machine->regex_allowance, found);
     if (result == REGEX_GAVE_UP)
         machine->fault = "a regex backtracked too far on it";
     return result == REGEX_MATCH;

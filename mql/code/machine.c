@@ -20,6 +20,7 @@ struct machine *machine_new(const struct program *program, struct event_limits l
         .limits = limits,
         .gathered = values + value_count - program->most_args,
         .results = (struct buffer *)(values + value_count),
+        .regex_allowance = USUAL_REGEX_ALLOWANCE,
         .random = {random_seed()},
     };
     for (uint32_t i = 0; i < program->temporary_count; i++)

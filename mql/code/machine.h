@@ -21,6 +21,7 @@ struct machine {
     struct buffer spare[2];  /* Free again when the function returns. */
     struct value *gathered;  /* Room for the arguments of any instruction. */
     struct matcher *matcher; /* Made on first use. */
+    uint32_t regex_allowance;
     struct random random;
 };
 

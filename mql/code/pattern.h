@@ -15,4 +15,7 @@ struct pattern {
 /* Refuses what the two would read differently, and what only PCRE2 has. */
 struct pattern pattern_translate(const struct node *regex);
 
+/* The longest text that every match is sure to contain. It may be empty. */
+struct text pattern_required_literal(const struct node *regex);
+
 #endif

@@ -8,8 +8,7 @@
 #include "mql/code/pattern.h"
 
 enum {
-    STEPS_ALLOWED = 10000000, /* Some tens of milliseconds. */
-    STEPS_PER_BYTE = 10,      /* On top of that, so that mere length never costs an event. */
+    STEPS_PER_BYTE = 10, /* On top of the allowance, so that mere length never costs an event. */
     FIRST_STACK = 32 << 10,
     MOST_STACK = 64 << 20,
 };
@@ -110,16 +109,16 @@ static int attempt(struct code code, struct matcher *matcher, struct text subjec
 }
 
 enum regex_result regex_match(const struct regex *regex, struct matcher **matcher,
-                              struct text subject, struct text *found) {
+                              struct text subject, uint32_t allowance, struct text *found) {
     if (!*matcher)
         *matcher = matcher_new();
     int pairs = PCRE2_ERROR_MATCHLIMIT;
     if (regex->search.compiled)
         pairs = attempt(regex->search, *matcher, subject,
-                        STEPS_ALLOWED / ((uint32_t)subject.length + 1) + STEPS_PER_BYTE);
+                        allowance / ((uint32_t)subject.length + 1) + STEPS_PER_BYTE);
     if (pairs < PCRE2_ERROR_NOMATCH)
         pairs = attempt(regex->anchored, *matcher, subject,
-                        STEPS_ALLOWED + STEPS_PER_BYTE * subject.length);
+                        allowance + STEPS_PER_BYTE * subject.length);
     if (pairs < 0)
         return pairs == PCRE2_ERROR_NOMATCH ? REGEX_NO_MATCH : REGEX_GAVE_UP;
     if (found) {

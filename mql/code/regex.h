@@ -7,6 +7,8 @@
 enum regex_use { REGEX_WHOLE, REGEX_ANYWHERE };
 enum regex_result { REGEX_NO_MATCH, REGEX_MATCH, REGEX_GAVE_UP };
 
+enum { USUAL_REGEX_ALLOWANCE = 10000000 }; /* Steps for one match: some tens of milliseconds. */
+
 struct regex;   /* Threads can share one. It lasts as long as the arena of its node. */
 struct matcher; /* One thread's working memory. */
 
@@ -15,7 +17,7 @@ struct regex *regex_compile(const struct node *pattern, enum regex_use use); /* 
 /* Makes the matcher if it is NULL. If `found` is not NULL, a match sets it to the first group, or
  * to all that matched where there is no group; its data is NULL if the group took no part. */
 enum regex_result regex_match(const struct regex *regex, struct matcher **matcher,
-                              struct text subject, struct text *found);
+                              struct text subject, uint32_t allowance, struct text *found);
 
 void matcher_free(struct matcher *matcher); /* Accepts NULL. */
 

@@ -7,8 +7,7 @@
 #include "mql/code/text_form.h"
 #include "mql/lang/tree.h"
 
-/* Java's String.hashCode(), which counts in UTF-16. */
-static uint32_t java_hash(struct text text) {
+uint32_t java_hash(struct text text) {
     uint32_t hash = 0;
     for (const char *at = text.data; at < text_end(text);) {
         uint32_t unit = utf8_next(&at);

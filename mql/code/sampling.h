@@ -7,6 +7,8 @@
 
 extern const struct function sample_random_function, sample_sticky_function; /* (keys...) */
 
+uint32_t java_hash(struct text text); /* String.hashCode(), which counts in UTF-16. */
+
 /* What Netflix's Mantis makes of a salted key, so that both keep the same devices. */
 uint32_t sticky_hash(struct text salted);
 

@@ -12,27 +12,27 @@ static void release(void *shape) {
 struct shape *shape_new(struct arena *arena) {
     struct shape *shape = arena_alloc(arena, sizeof *shape);
     shape->arena = arena;
-    shape->members = table_new(sizeof(struct member));
+    shape->members = table_new(sizeof(struct column));
     arena_defer(arena, release, shape);
     return shape;
 }
 
-static void append_child(struct member *parent, struct member *child) {
+static void append_child(struct column *parent, struct column *child) {
     *(parent->last_child ? &parent->last_child->next : &parent->first_child) = child;
     parent->last_child = child;
 }
 
 /* The key of a member at the top is just its name. No name starts with 0xFF, which is not UTF-8. */
-static struct text key_of(const struct shape *shape, const struct member *parent,
+static struct text key_of(const struct shape *shape, const struct column *parent,
                           struct text name) {
     if (parent == &shape->root)
         return name;
     return arena_printf(shape->arena, "\xFF%p %.*s", (const void *)parent, TEXT_FORMAT(name));
 }
 
-static struct member *child_named(struct shape *shape, struct member *parent, struct text name) {
+static struct column *child_named(struct shape *shape, struct column *parent, struct text name) {
     const struct text key = key_of(shape, parent, name);
-    struct member *child = table_find(&shape->members, key);
+    struct column *child = table_find(&shape->members, key);
     if (child)
         return child;
     child = table_insert(&shape->members, key);
@@ -44,7 +44,7 @@ static struct member *child_named(struct shape *shape, struct member *parent, st
 }
 
 bool shape_add(struct shape *shape, struct path path, reg value, enum null_rule nulls) {
-    struct member *member = &shape->root;
+    struct column *member = &shape->root;
     for (size_t i = 0; i < path.count; i++) {
         if (member->sources.count > 0)
             return false; /* The whole of this parent is there already. */
@@ -64,7 +64,7 @@ void shape_copy(struct shape *shape, struct text prefix) {
     *ARENA_PUSH(shape->arena, shape->prefixes, shape->prefix_count) = prefix;
     if (!shape->copies)
         append_child(&shape->root,
-                     shape->copies = arena_alloc(shape->arena, sizeof(struct member)));
+                     shape->copies = arena_alloc(shape->arena, sizeof(struct column)));
 }
 
 bool shape_copies(const struct shape *shape, struct text name) {
@@ -74,14 +74,14 @@ bool shape_copies(const struct shape *shape, struct text name) {
     return false;
 }
 
-const struct member *shape_find(const struct shape *shape, const struct member *parent,
+const struct column *shape_find(const struct shape *shape, const struct column *parent,
                                 struct text name) {
     return table_find(&shape->members, key_of(shape, parent, name));
 }
 
 const char *shape_describe(const struct shape *shape) {
     struct buffer words = {0};
-    for (const struct member *member = shape->root.first_child; member; member = member->next) {
+    for (const struct column *member = shape->root.first_child; member; member = member->next) {
         const struct text key = member == shape->copies ? TEXT("...") : member_key(member);
         buffer_printf(&words, "%s%.*s", words.length ? ", " : "", TEXT_FORMAT(key));
     }
@@ -92,13 +92,13 @@ const char *shape_describe(const struct shape *shape) {
 }
 
 void shape_sources(const struct shape *shape, struct registers *sources) {
-    for (const struct member *member = table_first(&shape->members); member;
+    for (const struct column *member = table_first(&shape->members); member;
          member = table_next(member))
         for (uint32_t i = 0; i < member->sources.count; i++)
             registers_add(shape->arena, sources, member->sources.list[i]);
 }
 
-static inline struct value value_of_member(const struct member *member,
+static inline struct value value_of_member(const struct column *member,
                                            const struct value *registers) {
     struct value value = registers[member->sources.list[member->sources.count - 1]];
     for (uint32_t i = member->sources.count - 1; value_is_null(value) && i > 0;)
@@ -106,7 +106,7 @@ static inline struct value value_of_member(const struct member *member,
     return value;
 }
 
-static bool is_written(const struct member *member, struct value value) {
+static bool is_written(const struct column *member, struct value value) {
     return !value_is_null(value) || member->nulls == NULL_WRITTEN;
 }
 
@@ -138,7 +138,7 @@ static inline void write_member(struct buffer *out, struct text key, struct valu
 
 static bool is_replaced(const struct shape *shape, struct text name,
                         const struct value *registers) {
-    const struct member *own = shape_find(shape, &shape->root, name);
+    const struct column *own = shape_find(shape, &shape->root, name);
     return own && own->sources.count > 0 && is_written(own, value_of_member(own, registers));
 }
 
@@ -156,10 +156,10 @@ static void write_copies(struct buffer *out, const struct shape *shape, struct m
     }
 }
 
-static void write_parent(struct buffer *out, const struct member *parent,
+static void write_parent(struct buffer *out, const struct column *parent,
                          const struct value *registers);
 
-static inline void write_own(struct buffer *out, const struct member *member,
+static inline void write_own(struct buffer *out, const struct column *member,
                              const struct value *registers) {
     if (member->sources.count == 0) {
         write_parent(out, member, registers);
@@ -170,12 +170,12 @@ static inline void write_own(struct buffer *out, const struct member *member,
         write_member(out, member->label, value);
 }
 
-static void write_parent(struct buffer *out, const struct member *parent,
+static void write_parent(struct buffer *out, const struct column *parent,
                          const struct value *registers) {
     const size_t start = out->length;
     buffer_append_text(out, parent->label);
     buffer_append_byte(out, '{');
-    for (const struct member *child = parent->first_child; child; child = child->next)
+    for (const struct column *child = parent->first_child; child; child = child->next)
         write_own(out, child, registers);
     if (out->data[out->length - 1] == '{') {
         out->length = start;
@@ -188,7 +188,7 @@ static void write_parent(struct buffer *out, const struct member *parent,
 void shape_write(struct buffer *out, const struct shape *shape, struct machine *machine,
                  struct value other) {
     buffer_append_byte(out, '{');
-    for (const struct member *member = shape->root.first_child; member; member = member->next) {
+    for (const struct column *member = shape->root.first_child; member; member = member->next) {
         if (member == shape->copies)
             write_copies(out, shape, machine, other);
         else

@@ -11,27 +11,27 @@ enum null_rule {
     NULL_WRITTEN,
 };
 
-struct member {
+struct column {
     struct text label;        /* "name": */
     struct registers sources; /* The last that is not null wins. Empty if there are children. */
     enum null_rule nulls;
-    struct member *first_child, *last_child, *next;
+    struct column *first_child, *last_child, *next;
 };
 
-static inline struct text member_key(const struct member *member) {
+static inline struct text member_key(const struct column *member) {
     return (struct text){member->label.data, member->label.length - 1};
 }
 
 struct shape {
     struct arena *arena;
-    struct member root;
+    struct column root;
     struct table members; /* By parent and name. */
 
     /* Members of another object can be copied in: all of them, or those with certain prefixes. */
     bool copies_all;
     struct text *prefixes;
     size_t prefix_count;
-    struct member *copies; /* Their place in the order. */
+    struct column *copies; /* Their place in the order. */
 };
 
 struct shape *shape_new(struct arena *arena); /* It lasts as long as the arena. */
@@ -43,7 +43,7 @@ bool shape_add(struct shape *shape, struct path path, reg value, enum null_rule 
 void shape_copy(struct shape *shape, struct text prefix);
 bool shape_copies(const struct shape *shape, struct text name);
 
-const struct member *shape_find(const struct shape *shape, const struct member *parent,
+const struct column *shape_find(const struct shape *shape, const struct column *parent,
                                 struct text name);
 
 const char *shape_describe(const struct shape *shape); /* Its top-level keys, for the listing. */

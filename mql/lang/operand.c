@@ -53,8 +53,9 @@ static const char *find_argument(const struct strings *arguments, struct text na
 
 /* The value goes into the tree as a literal, so it can never be taken for query text. */
 static const struct node *bind_argument(struct node *call) {
-    const struct build *build = call->place.source->build;
-    if (call->count != 1 || !value_is_string(call->operands[0]->value))
+    struct build *build = call->place.source->build;
+    if (call->count != 1 || !value_is_string(call->operands[0]->value) ||
+        call->operands[0]->name.length > 0)
         refuse(call->place, "arg takes one name in quotes, as in arg('host')");
     const struct text name = string_body(call->operands[0]->value);
     const char *value = find_argument(&build->settings->arguments, name);
@@ -65,6 +66,7 @@ static const struct node *bind_argument(struct node *call) {
     call->kind = NODE_LITERAL;
     call->count = 0;
     call->value = string_new(build->arena, text_of(value));
+    *ARENA_PUSH(build->arena, build->arguments, build->argument_count) = call;
     return node_finish(call);
 }
 

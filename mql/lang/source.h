@@ -13,9 +13,12 @@ struct build {
     struct arena *arena;
     struct hints *hints;
     const struct settings *settings;
+    struct host *host;
     struct error *err;
     jmp_buf refused;
     size_t columns_built;
+    const struct node **arguments; /* Each arg() that has been bound, in order. */
+    size_t argument_count;
 };
 
 struct source {

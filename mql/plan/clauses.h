@@ -10,8 +10,13 @@ void plan_any_stream(struct plan *plan, const struct query *query); /* Of those 
 void plan_sample(struct plan *plan, const struct sample_clause *sample,
                  const struct timing *timing);
 
-bool query_names_streams(
-    const struct query *query); /* Other than "stream", which is all of them. */
+bool sample_may_drop(const struct sample_clause *sample);
+struct instruction compile_sample_test(struct compiler *compiler,
+                                       const struct sample_clause *sample); /* Not RPS. */
+
+bool streams_include(struct streams streams, struct text name);
+bool streams_mean_all(struct streams streams);
+bool query_names_streams(const struct query *query); /* Some, rather than all. */
 #define STREAM_TAG TEXT("mantisStream")
 
 /* columns.c: the select list, for the clauses that refer to it. */
@@ -24,6 +29,10 @@ const struct node *columns_aliased_by(const struct columns *columns, const struc
 const struct node *columns_substitute(const struct columns *columns, const struct node *node);
 
 /* server.c */
+
+/* A select list of all that the client half reads, and `time` too unless that is NULL. */
+struct items query_needs(const struct query *query, const struct node *time);
+
 void plan_server(struct plan *plan, const struct query *query, const struct timing *timing);
 
 #endif

@@ -9,7 +9,7 @@
 
 struct compiler {
     struct build *build;
-    struct stage *stage;
+    struct stage *stage;     /* It may be NULL if the compiler is quiet. */
     struct program *program; /* The stage's own, or a smaller one that a step runs. */
     const struct scope *scope;
     bool quiet; /* Gives no hints about the properties and columns that it meets. */

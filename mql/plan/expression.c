@@ -245,7 +245,7 @@ reg compile_value(struct compiler *compiler, const struct node *node) {
         if (node_is_call(node, "tick") && node->count == 0)
             return program_call(
                 compiler->program,
-                (struct instruction){.function = &tick_function, .detail = compiler->stage->chain});
+                (struct instruction){.function = &tick_function, .detail = compiler->build->host});
         return program_call(compiler->program, prepare_call(compiler, node, NULL));
     default:
         return compile_truth(compiler, node);

@@ -4,23 +4,23 @@
 #include "mql/plan/clauses.h"
 #include "mql/steps/steps.h"
 
-static bool is_every_stream(struct streams streams) {
+bool streams_include(struct streams streams, struct text name) {
     for (size_t i = 0; i < streams.count; i++)
-        if (text_equals(streams.names[i], TEXT("stream")))
+        if (text_equals(streams.names[i], name))
             return true;
-    return streams.count == 0;
+    return false;
+}
+
+bool streams_mean_all(struct streams streams) {
+    return streams.count == 0 || streams_include(streams, TEXT("stream")) ||
+           streams_include(streams, TEXT("observable"));
 }
 
 /* An event with no tag is in every stream: with a single input, every name means that input. */
 static struct value in_streams(struct machine *machine, const struct instruction *at) {
     const struct streams *streams = at->detail;
-    if (!value_is_string(ARG(0)))
-        return value_of_bool(true);
-    const struct text tag = string_content(ARG(0), &machine->spare[0]);
-    for (size_t i = 0; i < streams->count; i++)
-        if (text_equals(tag, streams->names[i]))
-            return value_of_bool(true);
-    return value_of_bool(false);
+    return value_of_bool(!value_is_string(ARG(0)) ||
+                         streams_include(*streams, string_content(ARG(0), &machine->spare[0])));
 }
 
 static struct instruction stream_test(struct plan *plan, const struct query *query,
@@ -29,7 +29,7 @@ static struct instruction stream_test(struct plan *plan, const struct query *que
     struct compiler quiet = plan->compiler;
     quiet.quiet = true;
     const struct registers tag = REGISTERS(
-        plan, is_every_stream(streams)
+        plan, streams_mean_all(streams)
                   ? program_constant(quiet.program, NULL_VALUE)
                   : scope_property(&quiet, node_key(query->select.list->node->place, STREAM_TAG)));
     struct streams *kept = arena_alloc(&plan->chain->arena, sizeof *kept);
@@ -44,9 +44,9 @@ static void add_streams(struct plan *plan, struct streams *all, struct streams m
 }
 
 bool query_names_streams(const struct query *query) {
-    bool names = !is_every_stream(query->from);
+    bool names = !streams_mean_all(query->from);
     for (size_t i = 0; i < query->join_count; i++)
-        names |= !is_every_stream(query->joins[i].streams);
+        names |= !streams_mean_all(query->joins[i].streams);
     return names;
 }
 
@@ -55,7 +55,7 @@ void plan_any_stream(struct plan *plan, const struct query *query) {
     add_streams(plan, &all, query->from);
     for (size_t i = 0; i < query->join_count; i++)
         add_streams(plan, &all, query->joins[i].streams);
-    if (!is_every_stream(all))
+    if (!streams_mean_all(all))
         plan_require(plan, stream_test(plan, query, all));
 }
 
@@ -90,25 +90,32 @@ void plan_from_and_joins(struct plan *plan, const struct query *query,
     }
 }
 
+bool sample_may_drop(const struct sample_clause *sample) {
+    return sample->strategy != SAMPLE_ALL && sample->threshold < sample->factor;
+}
+
+struct instruction compile_sample_test(struct compiler *compiler,
+                                       const struct sample_clause *sample) {
+    const bool sticky = sample->strategy == SAMPLE_STICKY;
+    struct registers keys = {0};
+    for (size_t i = 0; sticky && i < sample->keys.count; i++)
+        registers_add(compiler->build->arena, &keys, compile_value(compiler, sample->keys.list[i]));
+    return (struct instruction){.function =
+                                    sticky ? &sample_sticky_function : &sample_random_function,
+                                .detail = (void *)sample,
+                                .args = keys.list,
+                                .count = keys.count};
+}
+
 void plan_sample(struct plan *plan, const struct sample_clause *sample,
                  const struct timing *timing) {
-    if (sample->strategy == SAMPLE_ALL || sample->threshold >= sample->factor)
+    if (!sample_may_drop(sample))
         return;
-    if (sample->strategy == SAMPLE_RPS) {
-        struct step *step = throttle_new(plan->chain, plan->keys.count, timing, sample->threshold);
-        const reg kept =
-            plan_passing_step(plan, (struct step_call){step, timing, .keys = plan->keys});
-        plan_require(plan, (struct instruction){.function = &is_true_function, ARGS(kept)});
+    if (sample->strategy != SAMPLE_RPS) {
+        plan_require(plan, compile_sample_test(&plan->compiler, sample));
         return;
     }
-    struct registers keys = {0};
-    for (size_t i = 0; sample->strategy == SAMPLE_STICKY && i < sample->keys.count; i++)
-        registers_add(&plan->chain->arena, &keys,
-                      compile_value(&plan->compiler, sample->keys.list[i]));
-    plan_require(plan, (struct instruction){.function = sample->strategy == SAMPLE_STICKY
-                                                            ? &sample_sticky_function
-                                                            : &sample_random_function,
-                                            .detail = (void *)sample,
-                                            .args = keys.list,
-                                            .count = keys.count});
+    struct step *step = throttle_new(plan->chain, plan->keys.count, timing, sample->threshold);
+    const reg kept = plan_passing_step(plan, (struct step_call){step, timing, .keys = plan->keys});
+    plan_require(plan, (struct instruction){.function = &is_true_function, ARGS(kept)});
 }

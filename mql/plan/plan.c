@@ -227,7 +227,8 @@ struct chain *plan_chain(const struct settings *settings, struct host host,
                          struct error *err) {
     struct chain *chain = chain_new(settings, host);
     struct build *shared = arena_alloc(&chain->arena, sizeof *shared);
-    *shared = (struct build){&chain->arena, chain->hints, &chain->settings, .err = err};
+    *shared =
+        (struct build){&chain->arena, chain->hints, &chain->settings, &chain->host, .err = err};
     if (try_to_plan(&(struct plan){chain, .compiler = {.build = shared}}, build, context))
         return chain;
     chain_free(chain);

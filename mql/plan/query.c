@@ -124,7 +124,7 @@ static void extrapolate(struct plan *plan, struct shape *row, const struct sampl
         return;
     const reg factor = program_constant(compiler->program, number_of_exact(sample->factor));
     const reg threshold = program_constant(compiler->program, number_of_exact(sample->threshold));
-    for (struct member *column = row->root.first_child; column; column = column->next) {
+    for (struct column *column = row->root.first_child; column; column = column->next) {
         if (text_starts_with(column->label, TEXT("\"SUM(")) ||
             text_starts_with(column->label, TEXT("\"COUNT("))) {
             const reg scaled = compile_call(

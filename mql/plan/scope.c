@@ -88,7 +88,7 @@ static struct found captured(struct compiler *compiler, struct capture *capture,
 }
 
 static reg column_value(struct compiler *compiler, const struct scope *scope,
-                        const struct member *column, struct path name) {
+                        const struct column *column, struct path name) {
     struct arena *arena = compiler->program->arena;
     struct registers candidates = {0};
     for (uint32_t i = column->sources.count; i-- > 0;)
@@ -102,8 +102,8 @@ static reg column_value(struct compiler *compiler, const struct scope *scope,
 }
 
 /* Follows a path through a row's nested columns, to a value or to the path's end. */
-static const struct member *follow(const struct shape *shape, struct path path, size_t *depth) {
-    const struct member *member = &shape->root;
+static const struct column *follow(const struct shape *shape, struct path path, size_t *depth) {
+    const struct column *member = &shape->root;
     for (*depth = 0; member && member->sources.count == 0 && *depth < path.count; ++*depth)
         member = shape_find(shape, member, path.steps[*depth].name);
     return member;
@@ -116,7 +116,7 @@ static struct found look_up(struct compiler *compiler, const struct scope *scope
     if (scope->capture)
         return captured(compiler, scope->capture, path);
     size_t depth;
-    const struct member *column = follow(scope->shape, path, &depth);
+    const struct column *column = follow(scope->shape, path, &depth);
     if (column && column->sources.count == 0)
         return (struct found){scope_steps(compiler, object_of(compiler, scope), path),
                               .origin = COMPUTED};
@@ -152,7 +152,7 @@ static void warn_of_absence(const struct compiler *compiler, const struct node *
     while (scope->capture || scope->shape->copies_all)
         scope = scope->capture ? scope->capture->outside->scope : scope->outer;
     struct buffer names = {0};
-    for (const struct member *column = scope->shape->root.first_child;
+    for (const struct column *column = scope->shape->root.first_child;
          column && names.length < LONGEST_LIST; column = column->next)
         if (column != scope->shape->copies &&
             !text_equals(column->label, TEXT("\"window_partial\":")))
@@ -270,6 +270,6 @@ void scope_recompute(struct compiler *compiler, const struct scope *base) {
     if (scope->shape->copies_all)
         shape_copy(shape, TEXT(""));
     const struct table *columns = &scope->shape->members;
-    for (const struct member *column = table_first(columns); column; column = table_next(column))
+    for (const struct column *column = table_first(columns); column; column = table_next(column))
         scope_add_column(compiler, table_key(columns, column), missing(compiler));
 }

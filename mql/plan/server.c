@@ -26,9 +26,9 @@ static void need_items(struct needs *needs, struct items items) {
         need(needs, items.list[i].node);
 }
 
-static struct needs needs_of(struct plan *plan, const struct query *query,
-                             const struct timing *timing) {
-    struct needs needs = {.arena = &plan->chain->arena};
+struct items query_needs(const struct query *query, const struct node *time) {
+    const struct place anywhere = query->select.list->node->place;
+    struct needs needs = {.arena = anywhere.source->build->arena};
     need_items(&needs, query->select);
     for (size_t i = 0; i < query->join_count; i++)
         need(&needs, query->joins[i].on);
@@ -37,11 +37,15 @@ static struct needs needs_of(struct plan *plan, const struct query *query,
     need(&needs, query->anomaly.of);
     need(&needs, query->having);
     need_items(&needs, query->order);
-    if (timing->time)
-        need(&needs, parse_expression(plan_source(plan, "--time", timing->time)));
+    need(&needs, time);
     if (query_names_streams(query))
-        need(&needs, node_key(query->select.list->node->place, STREAM_TAG));
-    return needs;
+        need(&needs, node_key(anywhere, STREAM_TAG));
+    if (needs.everything) {
+        needs.items = (struct items){0};
+        ARENA_PUSH(needs.arena, needs.items.list, needs.items.count)->node =
+            node_finish(node_new(NODE_STAR, anywhere));
+    }
+    return needs.items;
 }
 
 void plan_server(struct plan *plan, const struct query *query, const struct timing *timing) {
@@ -49,9 +53,9 @@ void plan_server(struct plan *plan, const struct query *query, const struct timi
     plan_sample(plan, &query->sample, timing);
     if (query->where)
         plan_filter(plan, query->where);
-    const struct needs needs = needs_of(plan, query, timing);
+    const struct node *time =
+        timing->time ? parse_expression(plan_source(plan, "--time", timing->time)) : NULL;
     plan->compiler.quiet = true; /* Some of the names are aliases, and many come twice. */
-    if (!needs.everything)
-        plan_map(plan, needs.items);
+    plan_map(plan, query_needs(query, time));
     plan->compiler.quiet = false;
 }

@@ -41,15 +41,11 @@ static void hint(void *context UNUSED, const char *message) {
     report("warning: %s", message);
 }
 
-static int64_t read_clock(void *context UNUSED) {
-    return clock_wall_ms();
-}
-
 struct host driver_host(struct driver *driver) {
-    return (struct host){driver, write_rows, lose, hint, read_clock};
+    return (struct host){driver, write_rows, lose, hint, host_of_clock().clock};
 }
 
-static void flush(struct driver *driver) {
+void driver_flush(struct driver *driver) {
     writer_flush(&driver->writer);
     losses_flush(run_of(driver)->losses);
     run_of(driver)->counters.expired += driver->chain->expired;
@@ -76,18 +72,10 @@ static int64_t notice_if_live(struct driver *driver, int64_t now) {
                                        : NEVER;
 }
 
-static struct tally commit_long_line(struct driver *driver, const struct block *block) {
-    struct losses *losses = run_of(driver)->losses;
-    const bool starts = !driver->in_long_line, ends = block->kind == BLOCK_LONG_LINE_END;
-    driver->in_long_line = !ends;
-    if (starts) {
-        struct error cause;
-        scanner_explain_too_long(driver->chain->settings.event, &cause);
-        losses_count(losses, &(struct loss){LOSS_REJECTED, driver->source, driver->lines + 1,
-                                            cause.message});
-    }
-    losses_keep(losses, block->text, ends);
-    return (struct tally){.lines = ends, .records = starts};
+static struct tally commit_long_line(const struct driver *driver, const struct block *block) {
+    block_reject(block, run_of(driver), driver->chain->settings.event, driver->lines + 1);
+    return (struct tally){.lines = block->kind == BLOCK_LONG_LINE_END,
+                          .records = block->starts_line};
 }
 
 bool driver_wants_more(const struct driver *driver) {
@@ -114,7 +102,7 @@ static bool commit(void *context, void *intake, const struct block *block) {
     if (now - driver->flushed_at >= FLUSH_EVERY_MS) {
         if (!block->from_regular_file)
             notice_if_live(driver, now);
-        flush(driver);
+        driver_flush(driver);
     }
     return driver_wants_more(driver);
 }
@@ -123,7 +111,7 @@ static bool commit(void *context, void *intake, const struct block *block) {
  * never taken for a quiet input. */
 static bool idle(void *context, int64_t *timeout_ms) {
     struct driver *driver = context;
-    flush(driver);
+    driver_flush(driver);
     const int64_t now = driver->flushed_at;
     driver->waiting_since = time_min(driver->waiting_since, now);
     const int64_t silence = now - driver->waiting_since;
@@ -131,7 +119,7 @@ static bool idle(void *context, int64_t *timeout_ms) {
     if (driver->on_silence)
         *timeout_ms = time_min(*timeout_ms, driver->on_silence(driver, silence));
     *timeout_ms = time_min(*timeout_ms, chain_tick(driver->chain, silence));
-    flush(driver);
+    driver_flush(driver);
     return driver_wants_more(driver);
 }
 

@@ -23,7 +23,7 @@ struct driver {
     const char *source;
     uint64_t lines; /* Of that source, so far. */
     int64_t bytes, records;
-    bool in_long_line, judged;
+    bool judged;
     int64_t started_at, flushed_at, waiting_since; /* By the steady clock. */
 };
 
@@ -31,6 +31,9 @@ struct host driver_host(struct driver *driver);
 
 /* Reads until the input ends or no more is wanted, and closes it. */
 void driver_pump(struct driver *driver);
+
+/* For a caller that feeds the chain itself. */
+void driver_flush(struct driver *driver);
 
 /* After that, tells whether the input came to its end. */
 bool driver_wants_more(const struct driver *driver);

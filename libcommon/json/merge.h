@@ -1,0 +1,14 @@
+#ifndef LIBCOMMON_JSON_MERGE_H
+#define LIBCOMMON_JSON_MERGE_H
+
+#include "libcommon/json/value.h"
+
+/* Appends one object with the members of all. Where several have a key, the first of its values
+ * that is not an object wins; if all are objects, they are merged in turn. */
+void json_merge(struct buffer *out, const struct value *objects, size_t count);
+
+/* Appends an object with the members of `added` put in, in place of any with their keys. Those keys
+ * must need no escapes, and their values must not be objects. */
+void json_set(struct buffer *out, struct value object, struct value added);
+
+#endif

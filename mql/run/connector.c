@@ -1,0 +1,129 @@
+/* The command line of a source or a sink. */
+#include "mql/run/connector.h"
+
+#include "libcommon/cli/program.h"
+
+static void write_help(struct buffer *out, const struct connector_program *program) {
+    buffer_printf(out, "%s", program->preamble);
+    for (const struct connector *const *connector = program->connectors; *connector; connector++) {
+        options_help_heading(out, (*connector)->name, (*connector)->operands,
+                             (*connector)->summary);
+        options_help(out, (*connector)->options);
+        options_help(out, (*connector)->more_options.specs);
+    }
+    buffer_printf(out, "\nFor any %s:\n", program->noun);
+    options_help(out, program->label_option);
+    options_help_entry(out, TEXT("    --and"), "go on to another, which runs beside it");
+    buffer_printf(out, "\nOptions:\n");
+    options_help(out, setting_specs);
+    options_help(out, event_limit_specs);
+    options_help(out, program_option_specs);
+    buffer_printf(out, "\nFor a stage of a job; by hand they do nothing:\n");
+    options_help(out, sizing_option_specs);
+}
+
+static const struct connector *find(const struct connector_program *program, const char *name) {
+    const struct connector *const *connector = program->connectors;
+    while (name && *connector && strcmp((*connector)->name, name) != 0)
+        connector++;
+    return *connector;
+}
+
+/* Takes the words up to the next --and. */
+static struct command_line take_part(const char *const **words, struct arena *arena) {
+    struct strings part = {0};
+    for (bool options = true; **words && !(options && strcmp(**words, "--and") == 0); ++*words) {
+        options &= strcmp(**words, "--") != 0;
+        *ARENA_PUSH(arena, part.items, part.count) = **words;
+    }
+    *ARENA_PUSH(arena, part.items, part.count) = NULL;
+    return (struct command_line){part.items, .arena = arena};
+}
+
+static int read_errand(const struct connector_program *program, struct command_line line,
+                       struct errands *errands, struct errand *errand, struct error *err) {
+    enum { SHARED = 5 };
+    struct sizing_options sizing;
+    struct option_group groups[SHARED + 3] = {{program_option_specs, &errands->program},
+                                              {setting_specs, &errands->settings},
+                                              {event_limit_specs, &errands->settings.event},
+                                              {sizing_option_specs, &sizing},
+                                              {program->label_option, errand}};
+    const char *name;
+    if (options_read(&line, groups, &name, err) < 0)
+        return -1;
+    const struct connector *connector = errand->connector = find(program, name);
+    if (!connector)
+        return error_set(err, "there is no %s \"%s\"; if that is a path, put \"file\" before it",
+                         program->noun, name);
+    char *config = errand->config = arena_alloc(line.arena, connector->config_size);
+    options_set_defaults(groups[SHARED] = (struct option_group){connector->options, config});
+    options_set_defaults(groups[SHARED + 1] =
+                             (struct option_group){connector->more_options.specs,
+                                                   config + connector->more_options.offset});
+    return options_read_all(&line, groups, &errand->operands, err);
+}
+
+static int read_errands(const struct connector_program *program, const char *const *words,
+                        struct arena *arena, struct errands *errands, struct error *err) {
+    options_set_defaults((struct option_group){program_option_specs, &errands->program});
+    do {
+        struct errand *errand = ARENA_PUSH(arena, errands->list, errands->count);
+        *errand = (struct errand){.settings = &errands->settings, .arena = arena};
+        const struct command_line part = take_part(&words, arena);
+        if (!*part.next && (*words || errands->count > 1))
+            return error_set(err, "--and goes between one %s and another", program->noun);
+        if (read_errand(program, part, errands, errand, err) < 0)
+            return -1;
+    } while (*words++);
+    return 0;
+}
+
+static int check_errand(struct errand *errand, struct error *err) {
+    const struct connector *connector = errand->connector;
+    if (errand->operands.count < connector->least_operands)
+        return error_set(err, "%s needs an argument: %s %s", connector->name, connector->name,
+                         connector->operands);
+    if (errand->operands.count > connector->most_operands)
+        return error_set(err, "%s has no use for \"%s\"", connector->name,
+                         errand->operands.items[connector->most_operands]);
+    return connector->check ? connector->check(errand, err) : 0;
+}
+
+static int obey(const struct connector_program *program, struct errands *errands) {
+    struct error err;
+    if (errands->program.help) {
+        struct buffer help = {0};
+        write_help(&help, program);
+        return program_print(&help);
+    }
+    if (errands->program.version)
+        return program_print_version(program->name);
+    for (size_t i = 0; i < errands->count; i++)
+        if (check_errand(&errands->list[i], &err) < 0)
+            return program_misused(&err);
+    return program->run(errands);
+}
+
+int connector_main(const struct connector_program *program, int argc, char **argv) {
+    struct arena arena = {0};
+    struct errands errands = {.settings = settings_default()};
+    struct error err;
+    const int status =
+        read_errands(program, (const char *const *)argv + (argc > 0), &arena, &errands, &err) < 0
+            ? program_misused(&err)
+            : obey(program, &errands);
+    arena_free(&arena);
+    return status;
+}
+
+const struct option_spec format_option_specs[] = {
+    {"format", OPT_STRING, 0, "ndjson", .help = "one JSON object a line, which is the default"},
+    {0},
+};
+
+int format_check(const char *format, struct error *err) {
+    return !format || strcmp(format, "ndjson") == 0
+               ? 0
+               : error_set(err, "--format takes ndjson, not \"%s\"", format);
+}

@@ -1,0 +1,86 @@
+/* Sources and sinks. Each program is a table of connectors, of which its command line picks one, or
+ * with
+ * --and several, which then run side by side. */
+#ifndef MQL_RUN_CONNECTOR_H
+#define MQL_RUN_CONNECTOR_H
+
+#include <pthread.h>
+
+#include "libcommon/io/input.h"
+#include "libcommon/io/writer.h"
+#include "mql/settings.h"
+
+/* What one connector was asked to do. */
+struct errand {
+    const struct connector *connector;
+    struct strings operands;
+    void *config;
+    const char *label; /* Of the program's `label_option`, or NULL. */
+    const struct settings *settings;
+    struct arena *arena; /* For the check; a running connector needs one of its own. */
+
+    /* The check sets these, if they apply. */
+    struct strings paths; /* That it will read. */
+    bool writes_stdout;
+
+    /* Once the run has started. */
+    struct run *run;
+    bool needs_lines;     /* Otherwise bytes may be passed on unread. */
+    struct input input;   /* A sink's to read and close. */
+    struct writer writer; /* A source's to write and close. */
+    pthread_t thread;
+};
+
+/* Options that fill a struct inside a connector's config. */
+struct option_part {
+    const struct option_spec *specs;
+    size_t offset;
+};
+
+struct connector {
+    const char *name;
+    const char *operands; /* As --help shows them; NULL if it takes none. */
+    size_t least_operands, most_operands;
+    const char *summary;
+    const struct option_spec *options;
+    struct option_part more_options;
+    size_t config_size;
+
+    /* Optional. It touches nothing outside, and fails for wrong usage. */
+    int (*check)(struct errand *errand, struct error *err);
+    void (*run)(struct errand *errand); /* A failure goes to the run. */
+};
+
+struct errands {
+    struct program_options program;
+    struct settings settings;
+    struct errand *list;
+    size_t count;
+};
+
+struct connector_program {
+    const char *name;
+    const char *noun;     /* "source" or "sink". */
+    const char *preamble; /* Of --help. */
+    const struct connector *const
+        *connectors;                        /* The default comes first, and NULL after the last. */
+    const struct option_spec *label_option; /* One that every connector has. It fills the errand. */
+    int (*run)(struct errands *errands);    /* Returns the exit status. */
+};
+
+int connector_main(const struct connector_program *program, int argc, char **argv);
+
+/* Gives every errand the run. `lines` says that the program itself needs events to be read as
+ * lines. */
+void errands_assign(struct errands *errands, struct run *run, bool lines);
+
+/* Runs them, each on a thread, while `meanwhile` runs on this one unless it is NULL. */
+void errands_run(struct errands *errands, void (*meanwhile)(void *context), void *context);
+
+/* Passes an input to a writer, and closes both. With `tidy`, see relay(). */
+void errand_copy(const struct errand *errand, struct input input, struct writer writer, bool tidy);
+
+extern const struct option_spec format_option_specs[]; /* They fill a const char *. */
+int format_check(const char *format, struct error *err);
+
+#endif
