@@ -1,4 +1,4 @@
-# make                       the programs, in bin/, and libmql, in build/
+# make                       the programs, in bin/, and the libraries, in build/
 # make demo                  build, then run the main job
 # make test [ONLY=NAMES]     run the tests; with SANITIZE=1, under ASan and UBSan
 # make bench [ONLY=NAMES]    measure speed and memory (docs/performance.md)
@@ -24,6 +24,8 @@ BASE_CFLAGS := -I. -D_GNU_SOURCE -DMANTIS_VERSION='"$(VERSION)"' \
 ALL_CFLAGS := $(BASE_CFLAGS) $(CPPFLAGS) $(SANITIZERS) $(CFLAGS)
 ALL_LDFLAGS := -pthread $(SANITIZERS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 LIBS := -lpcre2-8 -lm
+CLIENT_LIBS := -lev -lcurl
+NET_LIBS := $(CLIENT_LIBS) -lhttp_parser -lssl -lcrypto -lsnappy -lz
 
 sources_in = $(sort $(wildcard $(foreach folder,$1,$(folder)/*.c $(folder)/*/*.c)))
 objects = $(patsubst %.c,$(BUILD)/%.o,$1)
@@ -31,23 +33,30 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$1)
 PROGRAM_NAMES := mql mantis-source mantis-stage mantis-sink
 PROGRAMS := $(PROGRAM_NAMES:%=$(BIN)/%)
 ARCHIVES := $(BUILD)/mql.a $(BUILD)/common.a
-SOURCES := $(call sources_in,libcommon $(PROGRAM_NAMES) tests examples)
+NET_ARCHIVES := $(BUILD)/publish.a $(BUILD)/mql.a $(BUILD)/net.a $(BUILD)/common.a
+SOURCES := $(call sources_in,libcommon libpublish $(PROGRAM_NAMES) tests examples)
 MQL_SOURCES := $(filter-out mql/main.c,$(call sources_in,mql))
 
 .PHONY: all demo clean
 all: $(PROGRAMS)
 
-include mk/rules.mk mk/libmql.mk mk/install.mk mk/arm64.mk mk/bench.mk mk/test.mk mk/lint.mk
+include mk/rules.mk mk/libraries.mk mk/install.mk mk/arm64.mk mk/bench.mk mk/test.mk mk/lint.mk
 
-$(BUILD)/common.a: $(call objects,$(call sources_in,libcommon))
+$(BUILD)/common.a: $(call objects,$(filter-out libcommon/net/%,$(call sources_in,libcommon)))
+$(BUILD)/net.a: $(call objects,$(call sources_in,libcommon/net))
+$(BUILD)/publish.a: $(call objects,$(call sources_in,libpublish))
 $(BUILD)/mql.a: $(call objects,$(MQL_SOURCES))
 
 $(BIN)/mql: $(BUILD)/mql/main.o
 $(BIN)/mantis-source: $(call objects,$(call sources_in,mantis-source))
 $(BIN)/mantis-stage: $(call objects,$(call sources_in,mantis-stage))
 $(BIN)/mantis-sink: $(call objects,$(call sources_in,mantis-sink))
-$(PROGRAMS): $(ARCHIVES)
+
+# Loading the network's libraries takes longer than many a query, so only its users link them.
+$(BIN)/mql $(BIN)/mantis-stage: $(ARCHIVES)
 	$(call link,$(CC) $(ALL_LDFLAGS),$(LIBS) -ldl)
+$(BIN)/mantis-source $(BIN)/mantis-sink: $(NET_ARCHIVES)
+	$(call link,$(CC) $(ALL_LDFLAGS),$(NET_LIBS) $(LIBS))
 
 demo: $(PROGRAMS)
 	$(Q)$(WITH_PROGRAMS) bin/mantis-demo

@@ -9,8 +9,6 @@ struct config {
 };
 
 static const struct option_spec options[] = {
-    {"format", OPT_STRING, offsetof(struct config, format), "ndjson",
-     .help = "one JSON object a line, which is the default"},
     {"truncate", OPT_FLAG, offsetof(struct config, truncate), .help = "empty the file first"},
     {0},
 };
@@ -24,32 +22,35 @@ static int open_output(const char *path, const struct config *config, struct err
     return -1;
 }
 
-static int run_file(const struct errand *errand) {
-    const struct config *config = errand->config;
+static int check(struct errand *errand, struct error *err) {
     const char *path = errand->operands.items[0];
-    struct error err;
-    if (config->format && strcmp(config->format, "ndjson") != 0) {
-        error_set(&err, "--format takes ndjson, not \"%s\"", config->format);
-        return program_misused(&err);
-    }
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
-        return stdout_sink.run(errand);
-    struct run run;
-    run_start(&run, &errand->program, -1, files_standard_input());
-    const struct input input = input_of_files(&run, files_standard_input(), SINK_GRACE_MS);
-    const int fd = run.halted ? -1 : open_output(path, config, &err);
-    if (fd >= 0)
-        driver_copy(input, writer_new(&run, fd, path, WRITER_OUTPUT), errand->limits);
-    else if (!run.halted)
-        run_fail(&run, &err);
-    return run_finish(&run);
+    errand->writes_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    return format_check(((const struct config *)errand->config)->format, err);
 }
 
-const struct connector file_sink = {"file",
-                                    "PATH",
-                                    1,
-                                    1,
-                                    "append to a file, and make it durable at the end",
-                                    options,
-                                    sizeof(struct config),
-                                    run_file};
+static void run_file(struct errand *errand) {
+    if (errand->writes_stdout) {
+        stdout_sink.run(errand);
+        return;
+    }
+    const char *path = errand->operands.items[0];
+    struct run *run = errand->run;
+    struct error err;
+    const int fd = run->halted ? -1 : open_output(path, errand->config, &err);
+    if (fd < 0 && !run->halted)
+        run_fail(run, &err);
+    driver_copy(errand->input, writer_new(run, fd, path, WRITER_OUTPUT), errand->settings->event);
+}
+
+const struct connector file_sink = {
+    .name = "file",
+    .operands = "PATH",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "append to a file, and make it durable at the end",
+    .options = options,
+    .more_options = {format_option_specs, offsetof(struct config, format)},
+    .config_size = sizeof(struct config),
+    .check = check,
+    .run = run_file,
+};

@@ -1,16 +1,26 @@
 /* mantis-sink: reads events from standard input, and delivers them. */
 #include "mantis-sink/sinks.h"
 
-static const struct connector *const sinks[] = {&stdout_sink, &file_sink, &null_sink, NULL};
+static const struct connector *const sinks[] = {&stdout_sink, &file_sink,    &null_sink,
+                                                &sse_sink,    &publish_sink, NULL};
+
+static const struct option_spec label_option[] = {
+    {"where", OPT_STRING, offsetof(struct errand, label), "EXPR",
+     .help = "give it only the events for which this holds"},
+    {0},
+};
 
 int main(int argc, char **argv) {
     static const struct connector_program program = {
-        "mantis-sink", "sink",
-        "usage: mantis-sink [SINK [ARGUMENT]] [OPTIONS]\n\n"
+        "mantis-sink",
+        "sink",
+        "usage: mantis-sink [SINK [ARGUMENT]] [OPTIONS] [--and SINK ...]\n\n"
         "Delivers the newline JSON on standard input. See mantis-sink(1).\n\n"
-        "    mantis-sink file errors.ndjson\n"
-        "    mantis-sink null --stats\n\n"
+        "    mantis-sink sse --listen :7000\n"
+        "    mantis-sink stdout --and file errors.ndjson --where 'status >= 500'\n\n"
         "Sinks:\n",
-        sinks};
+        sinks,
+        label_option,
+        sinks_run};
     return connector_main(&program, argc, argv);
 }

@@ -2,8 +2,10 @@
 #ifndef MANTIS_SINK_SINKS_H
 #define MANTIS_SINK_SINKS_H
 
-#include "libcommon/cli/connector.h"
+#include "mql/run/connector.h"
 
-extern const struct connector stdout_sink, file_sink, null_sink;
+extern const struct connector stdout_sink, file_sink, null_sink, sse_sink, publish_sink;
+
+int sinks_run(struct errands *errands); /* Returns the exit status. */
 
 #endif

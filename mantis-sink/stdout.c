@@ -1,22 +1,18 @@
-#include <unistd.h>
-
-#include "libcommon/io/relay.h"
+#include "libcommon/base/alloc.h"
 #include "mantis-sink/sinks.h"
-#include "mql/run/driver.h"
 
-static int run_stdout(const struct errand *errand) {
-    struct run run;
-    run_start(&run, &errand->program, STDOUT_FILENO, files_standard_input());
-    struct input input = input_of_files(&run, files_standard_input(), SINK_GRACE_MS);
-    struct writer writer = writer_for_stdout(&run);
-    if (errand_needs_lines(errand)) {
-        driver_copy(input, writer, errand->limits);
-    } else {
-        relay(&input, &writer, false);
-        writer_close(&writer);
-    }
-    return run_finish(&run);
+static int check(struct errand *errand, struct error *err UNUSED) {
+    errand->writes_stdout = true;
+    return 0;
+}
+
+static void run_stdout(struct errand *errand) {
+    errand_copy(errand, errand->input, writer_for_stdout(errand->run), false);
 }
 
 const struct connector stdout_sink = {
-    "stdout", .summary = "write to standard output; this is the default", .run = run_stdout};
+    .name = "stdout",
+    .summary = "write to standard output; this is the default",
+    .check = check,
+    .run = run_stdout,
+};

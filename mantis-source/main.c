@@ -1,16 +1,71 @@
 /* mantis-source: brings events in, and writes them to standard output. */
+#include <unistd.h>
+
+#include "libcommon/base/utf8.h"
+#include "libcommon/json/string.h"
 #include "mantis-source/sources.h"
 
-static const struct connector *const sources[] = {&file_source, &synthetic_source, NULL};
+static const struct connector *const sources[] = {&file_source, &synthetic_source, &job_source,
+                                                  &publish_source, NULL};
+
+static const struct option_spec label_option[] = {
+    {"stream", OPT_STRING, offsetof(struct errand, label), "NAME",
+     .help = "tag its events with \"mantisStream\": NAME, for \"from\" and \"join\""},
+    {0},
+};
+
+static struct value tag_of(const struct errand *errand) {
+    if (!errand->label)
+        return MISSING_VALUE;
+    const struct text name = value_span(string_new(errand->arena, text_of(errand->label)));
+    return value_of_json(arena_printf(errand->arena, "{\"mantisStream\":%.*s}", TEXT_FORMAT(name)));
+}
+
+static int gather_paths(const struct errands *errands, struct strings *paths, struct error *err) {
+    const struct errand *stdin_reader = NULL;
+    for (const struct errand *errand = errands->list; errand < errands->list + errands->count;
+         errand++) {
+        if (errand->label && (!*errand->label || utf8_find_invalid(text_of(errand->label))))
+            return error_set(err, "--stream takes a name, in UTF-8");
+        for (size_t i = 0; i < errand->paths.count; i++) {
+            const bool is_stdin = strcmp(errand->paths.items[i], "-") == 0;
+            if (is_stdin && stdin_reader && stdin_reader != errand)
+                return error_set(err, "only one source can read standard input");
+            stdin_reader = is_stdin ? errand : stdin_reader;
+            *ARENA_PUSH(errand->arena, paths->items, paths->count) = errand->paths.items[i];
+        }
+    }
+    return 0;
+}
+
+static int run_sources(struct errands *errands) {
+    struct strings paths = {0};
+    struct error err;
+    if (gather_paths(errands, &paths, &err) < 0)
+        return program_misused(&err);
+    struct run run;
+    run_start(&run, &errands->program, STDOUT_FILENO, paths);
+    errands_assign(errands, &run, errands->count > 1 || errands->list->label);
+    for (struct errand *errand = errands->list; errand < errands->list + errands->count; errand++) {
+        errand->input = input_of_files(&run, errand->paths, SOURCE_GRACE_MS);
+        errand->writer = writer_for_stdout(&run);
+        errand->writer.tag = tag_of(errand);
+    }
+    errands_run(errands, NULL, NULL);
+    return run_finish(&run);
+}
 
 int main(int argc, char **argv) {
     static const struct connector_program program = {
-        "mantis-source", "source",
-        "usage: mantis-source [SOURCE [ARGUMENT...]] [OPTIONS]\n\n"
+        "mantis-source",
+        "source",
+        "usage: mantis-source [SOURCE [ARGUMENT...]] [OPTIONS] [--and SOURCE ...]\n\n"
         "Writes events to standard output as newline JSON. See mantis-source(1).\n\n"
         "    mantis-source file access.ndjson\n"
-        "    mantis-source synthetic --rate 1000\n\n"
+        "    mantis-source job --connect :7000 --criterion 'select path where ms > 500'\n\n"
         "Sources:\n",
-        sources};
+        sources,
+        label_option,
+        run_sources};
     return connector_main(&program, argc, argv);
 }

@@ -2,8 +2,8 @@
 #ifndef MANTIS_SOURCE_SOURCES_H
 #define MANTIS_SOURCE_SOURCES_H
 
-#include "libcommon/cli/connector.h"
+#include "mql/run/connector.h"
 
-extern const struct connector file_source, synthetic_source;
+extern const struct connector file_source, synthetic_source, job_source, publish_source;
 
 #endif

@@ -1,5 +1,4 @@
 #include <math.h>
-#include <unistd.h>
 
 #include "libcommon/io/writer.h"
 #include "libcommon/time/clock.h"
@@ -63,21 +62,15 @@ static void generate(struct run *run, struct writer *writer, const struct config
     buffer_free(&batch);
 }
 
-static int run_synthetic(const struct errand *errand) {
-    struct run run;
-    run_start(&run, &errand->program, STDOUT_FILENO, (struct strings){0});
-    struct writer writer = writer_for_stdout(&run);
-    generate(&run, &writer, errand->config);
-    writer_close(&writer);
-    return run_finish(&run);
+static void run_synthetic(struct errand *errand) {
+    generate(errand->run, &errand->writer, errand->config);
+    writer_close(&errand->writer);
 }
 
 const struct connector synthetic_source = {
-    "synthetic",
-    NULL,
-    0,
-    0,
-    "make up requests to an API gateway, stamped with the present time",
-    options,
-    sizeof(struct config),
-    run_synthetic};
+    .name = "synthetic",
+    .summary = "make up requests to an API gateway, stamped with the present time",
+    .options = options,
+    .config_size = sizeof(struct config),
+    .run = run_synthetic,
+};

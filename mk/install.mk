@@ -13,15 +13,19 @@ installed_in = $(foreach name,$(notdir $2),"$(DESTDIR)$1/$(name)")
 # The loader finds a library in the system's folders only through its cache.
 refresh_loader = $(if $(DESTDIR),,$(if $(filter /usr/%,$(LIBDIR)),-$(Q)ldconfig))
 
+# pkg-config knows each library both with and without its "lib".
+install_library = install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(BUILD)/lib$1.a $(BUILD)/lib$1.so.0 && \
+    ln -sf lib$1.so.0 "$(DESTDIR)$(LIBDIR)/lib$1.so" && \
+    sed $(foreach place,PREFIX INCLUDEDIR LIBDIR VERSION,-e 's|@$(place)@|$($(place))|') \
+        -e 's|@NAME@|$1|; s|@SUMMARY@|$($1_SUMMARY)|; s|@LIBS@|$($1_LIBS)|' mk/library.pc.in | \
+    install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/$1.pc" && \
+    ln -sf $1.pc "$(DESTDIR)$(LIBDIR)/pkgconfig/lib$1.pc"
+
 .PHONY: install uninstall
 install: all
 	$(Q)install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(PROGRAMS)
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" $(PUBLIC_HEADERS)
-	$(Q)install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(BUILD)/libmql.a $(BUILD)/$(SONAME)
-	$(Q)ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libmql.so"
-	$(Q)sed $(foreach name,PREFIX INCLUDEDIR LIBDIR VERSION LIBS,-e 's|@$(name)@|$($(name))|') \
-	    mk/mql.pc.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/mql.pc"
-	$(Q)ln -sf mql.pc "$(DESTDIR)$(LIBDIR)/pkgconfig/libmql.pc"
+	$(Q)$(foreach name,$(LIBRARY_NAMES),$(call install_library,$(name)) &&) :
 	$(Q)$(foreach page,$(MAN_PAGES),install -D -m 644 $(page) $(call installed_page,$(page)) &&) :
 	$(refresh_loader)
 	@echo "Installed under $(DESTDIR)$(PREFIX)"
@@ -30,6 +34,6 @@ uninstall:
 	$(Q)$(RM) $(call installed_in,$(BINDIR),$(PROGRAMS))
 	$(Q)$(RM) $(call installed_in,$(INCLUDEDIR),$(PUBLIC_HEADERS))
 	$(Q)$(RM) $(call installed_in,$(LIBDIR),$(LIBRARIES))
-	$(Q)$(RM) $(call installed_in,$(LIBDIR)/pkgconfig,mql.pc libmql.pc)
+	$(Q)$(RM) $(call installed_in,$(LIBDIR)/pkgconfig,$(LIBRARY_NAMES:=.pc) $(LIBRARY_NAMES:%=lib%.pc))
 	$(Q)$(RM) $(foreach page,$(MAN_PAGES),$(call installed_page,$(page)))
 	$(refresh_loader)

@@ -2,7 +2,7 @@
 # that it includes, changes.
 
 LINT := $(BUILD)/lint
-C_FILES = $(shell find $(wildcard libcommon $(PROGRAM_NAMES) tests examples) -name '*.[ch]')
+C_FILES = $(shell find $(wildcard libcommon libpublish $(PROGRAM_NAMES) tests examples) -name '*.[ch]')
 SHELL_BY_NAME_OR_FIRST_LINE := FILENAME ~ /\.(bats|bash|sh)$$/ || /^\#!.*[ \/](ba)?sh/
 SHELL_FILES = $(shell find $(wildcard .ci bin/mantis-demo scripts tests examples) -type f \
                 -exec awk '$(SHELL_BY_NAME_OR_FIRST_LINE) { print FILENAME } { nextfile }' {} +)

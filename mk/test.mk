@@ -7,8 +7,8 @@ SUITES := $(filter $(if $(ONLY),$(foreach name,$(ONLY),%/$(name) %/$(name).bats)
 
 $(BUILD)/support.a: $(call objects,$(call sources_in,tests/support))
 
-$(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/%: $(BUILD)/tests/%.o $(BUILD)/support.a $(ARCHIVES)
-	$(call link,$(CC) $(ALL_LDFLAGS),-lcmocka -ljansson $(LIBS))
+$(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/%: $(BUILD)/tests/%.o $(BUILD)/support.a $(NET_ARCHIVES)
+	$(call link,$(CC) $(ALL_LDFLAGS),-lcmocka -ljansson $(NET_LIBS) $(LIBS))
 
 .PHONY: test
 test: all $(SUITES) $(TEST_TOOLS) $(ARM64_TOOLS) $(BENCH_TOOLS)

@@ -1,0 +1,26 @@
+/* What mantis-sink uses of the library beyond its public header. */
+#ifndef LIBPUBLISH_PUBLISHER_H
+#define LIBPUBLISH_PUBLISHER_H
+
+#include "libpublish/mantis-publish.h"
+#include "mql/settings.h"
+
+struct publisher_options {
+    const char *app, *ca_file;
+    struct strings masks;
+    int64_t queue_size, poll_ms, max_subscriptions;
+};
+extern const struct option_spec publisher_option_specs[];
+
+/* The strings must outlast it. */
+struct mantis_publisher *publisher_open(const char *addresses,
+                                        const struct publisher_options *options,
+                                        const struct settings *settings, struct error *err);
+
+/* Waits until an event of this length would not be dropped. Returns false if the time ran out. */
+bool publisher_await_room(struct mantis_publisher *publisher, size_t length, int64_t timeout_ms);
+
+/* Whether the last answer was one that trying again will not change, such as a wrong token. */
+bool publisher_is_refused(const struct mantis_publisher *publisher);
+
+#endif

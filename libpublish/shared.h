@@ -1,0 +1,69 @@
+/* What the application's threads and the publisher's own thread have in common. */
+#ifndef LIBPUBLISH_SHARED_H
+#define LIBPUBLISH_SHARED_H
+
+#include <ev.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "libcommon/base/table.h"
+#include "libcommon/net/address.h"
+#include "libpublish/publisher.h"
+
+enum { MOST_STREAMS = 1024 };
+
+struct mantis_stream {
+    atomic_bool wanted;
+    struct mantis_publisher *publisher;
+    const char *name;
+};
+
+struct parcel {
+    struct parcel *next;
+    const struct mantis_stream *stream;
+    size_t length;
+    char json[];
+};
+
+enum fate { FATE_SENT, FATE_UNMATCHED, FATE_REJECTED, FATE_DROPPED, FATES };
+
+struct mantis_publisher {
+    /* These never change. */
+    struct arena arena;
+    struct publisher_options options;
+    struct settings settings;
+    struct addresses addresses;
+    const char *token;
+    struct ev_loop *loop;
+    ev_async wake;
+    pthread_t thread;
+
+    /* The queue takes no lock: callers push onto a stack, and the thread takes all of it at once.
+     */
+    _Atomic(struct parcel *) newest;
+    _Atomic int64_t queued_bytes;
+
+    _Atomic int64_t waiting, fates[FATES], subscriptions, polls;
+    atomic_bool closing, refused, broken;
+
+    pthread_mutex_t lock; /* For the rest. */
+    pthread_cond_t progress;
+    struct table streams;      /* By name. */
+    struct table wanted_names; /* For streams that are yet to be asked for. */
+    struct error problem;
+    int64_t problem_count;
+};
+
+/* For the publisher's thread. */
+void publisher_settle(struct mantis_publisher *publisher, enum fate fate,
+                      int64_t count); /* Of waiting events. */
+void publisher_note_progress(struct mantis_publisher *publisher);
+void publisher_note_problem(struct mantis_publisher *publisher, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void publisher_set_wanted(struct mantis_publisher *publisher,
+                          struct table names); /* It takes the table. */
+void parcel_free(struct mantis_publisher *publisher, struct parcel *parcel);
+
+void *courier_run(void *publisher); /* The thread itself. */
+
+#endif

@@ -1,0 +1,156 @@
+/* Makes a publisher of whatever writes to our standard input. Unlike an application, a pipe can
+ * wait. */
+#include <inttypes.h>
+
+#include "libcommon/cli/report.h"
+#include "libcommon/json/string.h"
+#include "libpublish/publisher.h"
+#include "mantis-sink/sinks.h"
+#include "mql/run/feed.h"
+
+enum { LOOK_EVERY_MS = 50, FIRST_ANSWER_MS = 3000, LAST_BATCH_MS = 8000, WARN_EVERY_MS = 10000 };
+
+struct config {
+    const char *connect, *stream;
+    struct publisher_options publisher;
+};
+
+static const struct option_spec options[] = {
+    {"connect", OPT_STRING, offsetof(struct config, connect), "ADDR[,ADDR...]",
+     .help = "the publish source of each of its workers"},
+    {"stream", OPT_STRING, offsetof(struct config, stream), "NAME",
+     .help = "the stream to publish to (default: each event's mantisStream, or else " DEFAULT_STREAM
+             ")"},
+    {0},
+};
+
+struct sink {
+    const struct config *config;
+    struct run *run;
+    struct mantis_publisher *publisher;
+    struct feed feed;
+    struct buffer name;
+    struct mantis_stream *usual;
+    int64_t problems_told, told_at, sent_counted;
+};
+
+static int64_t count(const struct sink *self, const char *counter) {
+    return mantis_publisher_count(self->publisher, counter);
+}
+
+static void attend(struct sink *self) {
+    char problem[MANTIS_MESSAGE_SIZE];
+    const int64_t problems = mantis_publisher_problem(self->publisher, problem),
+                  now = clock_steady_ms();
+    self->run->counters.out += count(self, "sent") - self->sent_counted;
+    self->sent_counted = count(self, "sent");
+    if (publisher_is_refused(self->publisher)) {
+        struct error err;
+        error_set(&err, "%s", problem);
+        run_fail(self->run, &err);
+    } else if (problems > self->problems_told &&
+               (self->problems_told == 0 || now - self->told_at >= WARN_EVERY_MS)) {
+        report("%s", problem);
+        self->problems_told = problems;
+        self->told_at = now;
+    }
+}
+
+static struct mantis_stream *stream_of_event(struct sink *self) {
+    const struct value tag = index_tag(self->feed.index);
+    if (self->config->stream || !value_is_string(tag))
+        return self->usual;
+    self->name.length = 0;
+    string_append_content(&self->name, tag);
+    buffer_append_byte(&self->name, '\0');
+    return mantis_publisher_stream(self->publisher, self->name.data);
+}
+
+static void publish(struct sink *self) {
+    struct mantis_stream *stream = stream_of_event(self);
+    const struct text line = self->feed.line;
+    if (!stream) {
+        feed_lose(&self->feed, LOSS_DROPPED, "dropped: a publisher can have at most 1024 streams");
+        return;
+    }
+    if (mantis_stream_wanted(stream))
+        while (!publisher_await_room(self->publisher, line.length, LOOK_EVERY_MS) &&
+               !self->run->halted && !run_signalled(self->run))
+            attend(self);
+    if (mantis_publish(stream, line.data, line.length) == MANTIS_TOO_LONG)
+        feed_lose(&self->feed, LOSS_REJECTED,
+                  "longer than the publisher's queue, the limit set by --queue");
+}
+
+static void conclude(struct sink *self) {
+    for (int64_t left = LAST_BATCH_MS; left > 0 && !self->run->halted &&
+                                       mantis_publisher_flush(self->publisher, LOOK_EVERY_MS) != 0;
+         left -= LOOK_EVERY_MS)
+        attend(self);
+    attend(self);
+    const int64_t lost = count(self, "dropped") + count(self, "rejected") + count(self, "waiting");
+    self->run->counters.shed += lost;
+    struct error err;
+    if (lost > 0)
+        error_set(&err, "%" PRId64 " events that somebody may have wanted were not delivered",
+                  lost);
+    else if (count(self, "polls") == 0)
+        error_set(&err, "%s never answered, so nothing was published", self->config->connect);
+    if (lost > 0 || count(self, "polls") == 0)
+        run_fail(self->run, &err);
+}
+
+static void publish_all(struct sink *self) {
+    self->usual = mantis_publisher_stream(self->publisher, self->config->stream);
+    for (int64_t left = FIRST_ANSWER_MS;
+         left > 0 && !self->run->halted && !run_signalled(self->run) &&
+         mantis_publisher_ready(self->publisher, LOOK_EVERY_MS) != 0 &&
+         !publisher_is_refused(self->publisher);)
+        left -= LOOK_EVERY_MS;
+    attend(self);
+    for (enum feed_result result; (result = feed_next(&self->feed)) != FEED_END;) {
+        if (result == FEED_EVENT)
+            publish(self);
+        else
+            attend(self);
+        if (result == FEED_WOULD_WAIT)
+            feed_wait(&self->feed, 1000);
+    }
+    conclude(self);
+}
+
+static void run_publish(struct errand *errand) {
+    const struct config *config = errand->config;
+    struct sink self = {config, .run = errand->run};
+    struct index *index = index_new(errand->settings, host_of_clock(), USUAL_REGEX_ALLOWANCE);
+    feed_open(&self.feed, errand->input, index, errand->settings->event);
+    struct error err;
+    if ((self.publisher =
+             publisher_open(config->connect, &config->publisher, errand->settings, &err)))
+        publish_all(&self);
+    else
+        run_misuse(self.run, &err);
+    mantis_publisher_close(self.publisher);
+    feed_close(&self.feed);
+    index_free(index);
+    buffer_free(&self.name);
+}
+
+static int check(struct errand *errand, struct error *err) {
+    const struct config *config = errand->config;
+    if (errand->operands.count > 0 || !config->connect)
+        return error_set(
+            err, "publish needs --connect HOST:PORT; there is no master to find one by name");
+    return 0;
+}
+
+const struct connector publish_sink = {
+    .name = "publish",
+    .most_operands = 1,
+    .summary = "send a publish source the events that somebody has subscribed to",
+    .options = options,
+    .more_options = {publisher_option_specs, offsetof(struct config, publisher)},
+    .config_size = sizeof(struct config),
+    .check = check,
+    .run = run_publish,
+};

@@ -1,0 +1,189 @@
+/* The SSE sink: when to read the input, and how to end. Its subscribers are in sse/. */
+#include <inttypes.h>
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/cli/report.h"
+#include "libcommon/net/loop.h"
+#include "mantis-sink/sinks.h"
+#include "mantis-sink/sse/audience.h"
+#include "mql/run/feed.h"
+
+#define AFTER_SIGNAL_SECONDS 0.05 /* How often to see whether the input's grace is over. */
+#define LINGER_AFTER_SIGNAL_SECONDS 1.0
+
+struct config {
+    int64_t wait_for, queue_size, linger_ms;
+    const char *slow;
+    struct server_options server;
+};
+
+static const struct option_spec options[] = {
+    {"wait-for", OPT_COUNT, offsetof(struct config, wait_for), "N", "0",
+     .help = "read nothing until N connections have subscribed"},
+    {"slow", OPT_STRING, offsetof(struct config, slow), "drop|block", "drop",
+     .help = "when a subscriber's queue is full, drop its events or hold up the input"},
+    {"queue", OPT_SIZE, offsetof(struct config, queue_size), "SIZE", "4M",
+     "the size of each subscriber's queue", .least = 1},
+    {"linger", OPT_DURATION, offsetof(struct config, linger_ms), "DUR", "10s",
+     "at the end, under --slow drop, give up on subscribers that take nothing for this long",
+     .least = 1},
+    {0},
+};
+
+struct sink {
+    const struct config *config;
+    struct run *run;
+    struct ev_loop *loop;
+    struct server *server;
+    struct audience audience;
+    struct feed feed;
+    enum { AWAITING, READING, HELD_UP, ENDING } phase;
+    ev_io input, signal;
+    ev_timer again, linger;
+};
+
+static void read_in(struct sink *self, double seconds) {
+    ev_timer_stop(self->loop, &self->again);
+    ev_timer_set(&self->again, seconds, 0);
+    ev_timer_start(self->loop, &self->again);
+}
+
+static void keep_lingering(struct sink *self) {
+    const double usual = self->audience.room.blocks ? 0 : (double)self->config->linger_ms / 1000;
+    self->linger.repeat = run_signalled(self->run) ? LINGER_AFTER_SIGNAL_SECONDS : usual;
+    ev_timer_again(self->loop, &self->linger);
+    if (!self->audience.members)
+        ev_break(self->loop, EVBREAK_ALL);
+}
+
+static void end(struct sink *self) {
+    self->phase = ENDING;
+    server_stop_listening(self->server);
+    audience_end(&self->audience, !self->run->halted && !run_cut_short(self->run));
+    keep_lingering(self);
+}
+
+static bool is_held_up(const struct sink *self) {
+    return self->audience.room.blocks && self->audience.room.full_count > 0;
+}
+
+/* One block at a time, so that the sockets get their turn. */
+static void read_block(struct sink *self) {
+    ev_io_stop(self->loop, &self->input);
+    ev_timer_stop(self->loop, &self->again);
+    enum feed_result result = FEED_EVENT;
+    while (!is_held_up(self) && (result = feed_next(&self->feed)) == FEED_EVENT)
+        audience_deliver(&self->audience);
+    postroom_flush(&self->audience.room);
+    if (result == FEED_EVENT) {
+        self->phase = HELD_UP;
+    } else if (result == FEED_END) {
+        end(self);
+    } else if (result == FEED_PAUSE) {
+        read_in(self, 0);
+    } else {
+        ev_io_start(self->loop, &self->input);
+        if (run_signalled(self->run))
+            read_in(self, AFTER_SIGNAL_SECONDS);
+    }
+}
+
+static void on_change(struct audience *audience) {
+    struct sink *self = CONTAINER_OF(audience, struct sink, audience);
+    const bool enough =
+        (int64_t)audience->subscriber_count >= self->config->wait_for || run_signalled(self->run);
+    if ((self->phase == AWAITING && enough) || (self->phase == HELD_UP && !is_held_up(self))) {
+        self->phase = READING;
+        read_in(self, 0);
+    } else if (self->phase == ENDING) {
+        keep_lingering(self);
+    }
+}
+
+static void on_input(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED) {
+    read_block(CONTAINER_OF(watcher, struct sink, input));
+}
+
+static void on_again(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
+    read_block(CONTAINER_OF(timer, struct sink, again));
+}
+
+/* From here on nobody may hold up the programs before us, which are trying to end. */
+static void on_signal(struct ev_loop *loop, ev_io *watcher, int events UNUSED) {
+    struct sink *self = CONTAINER_OF(watcher, struct sink, signal);
+    ev_io_stop(loop, watcher);
+    self->audience.room.blocks = false;
+    on_change(&self->audience);
+    if (self->phase == READING)
+        read_in(self, 0);
+}
+
+static void on_linger_over(struct ev_loop *loop, ev_timer *timer, int events UNUSED) {
+    const struct sink *self = CONTAINER_OF(timer, struct sink, linger);
+    if (self->audience.room.backlog > 0)
+        report("gave up on subscribers that had stopped reading, with %zu bytes unsent",
+               self->audience.room.backlog);
+    ev_break(loop, EVBREAK_ALL);
+}
+
+static void handle(void *context, struct connection *connection, const struct request *request) {
+    struct sink *self = context;
+    if (self->phase == ENDING)
+        connection_refuse(connection, 503, "the stream has ended");
+    else
+        audience_admit(&self->audience, connection, request);
+}
+
+static void watch(struct sink *self) {
+    input_open(&self->feed.input);
+    ev_io_init(&self->input, on_input, self->feed.input.fd, EV_READ);
+    ev_io_init(&self->signal, on_signal, self->run->signalled_fd, EV_READ);
+    ev_timer_init(&self->again, on_again, 0, 0);
+    ev_timer_init(&self->linger, on_linger_over, 0, 0);
+    ev_io_start(self->loop, &self->signal);
+    on_change(&self->audience);
+    loop_run(self->loop, self->run, false);
+    self->phase = ENDING;
+}
+
+static void serve(struct errand *errand) {
+    const struct config *config = errand->config;
+    struct sink self = {config, errand->run, .loop = loop_new()};
+    self.audience = (struct audience){
+        .room = {self.loop, self.run, (size_t)config->queue_size,
+                 .blocks = strcmp(config->slow, "block") == 0},
+        .index = index_new(errand->settings, host_of_clock(), GUEST_REGEX_ALLOWANCE),
+        .on_change = on_change,
+    };
+    audience_open(&self.audience);
+    feed_open(&self.feed, errand->input, self.audience.index, errand->settings->event);
+    if ((self.server = server_open(self.run, self.loop, &config->server, handle, &self)))
+        watch(&self);
+    server_free(self.server);
+    feed_close(&self.feed);
+    audience_close(&self.audience);
+    index_free(self.audience.index);
+    ev_loop_destroy(self.loop);
+    if (self.run->counters.shed > 0)
+        report("%" PRId64 " events in all were dropped for slow subscribers",
+               atomic_load(&self.run->counters.shed));
+}
+
+static int check(struct errand *errand, struct error *err) {
+    const struct config *config = errand->config;
+    if (strcmp(config->slow, "drop") != 0 && strcmp(config->slow, "block") != 0)
+        return error_set(err, "--slow takes drop or block, not \"%s\"", config->slow);
+    if (config->wait_for > config->server.max_connections)
+        return error_set(err, "--wait-for is more than --max-connections allows");
+    return 0;
+}
+
+const struct connector sse_sink = {
+    .name = "sse",
+    .summary = "serve the events over HTTP, to each subscriber those that its query matches",
+    .options = options,
+    .more_options = {server_option_specs, offsetof(struct config, server)},
+    .config_size = sizeof(struct config),
+    .check = check,
+    .run = serve,
+};

@@ -1,0 +1,139 @@
+#include "mantis-source/job.h"
+
+#include <inttypes.h>
+
+#include "libcommon/base/random.h"
+#include "libcommon/cli/units.h"
+#include "libcommon/net/form.h"
+#include "mantis-source/completeness.h"
+#include "mql/code/sampling.h"
+#include "mql/query.h"
+
+enum { MOST_PER_SECOND = 10000 };
+
+#define JOB(member) offsetof(struct job_config, member)
+
+static const struct option_spec options[] = {
+    {"connect", OPT_STRING, JOB(connect), "ADDR[,ADDR...]",
+     .help = "the SSE sink of each of its workers"},
+    {"criterion", OPT_STRING, JOB(criterion), "MQL",
+     .help = "the query, which filters at the source and is finished here (default: every event)"},
+    {"sample", OPT_STRING, JOB(sample), "N", "-1",
+     .help = "at most N events a second, up to 10000; -1 for all"},
+    {"client-id", OPT_STRING, JOB(client_id), "ID",
+     .help = "share the events with the others that have this ID and criterion"},
+    {"broadcast", OPT_FLAG, JOB(broadcast), .help = "get every event even so"},
+    {"meta", OPT_FLAG, JOB(meta),
+     .help = "write a notice when the stream becomes incomplete, and complete again"},
+    {"compress", OPT_FLAG, JOB(compress), .help = "ask for compressed batches"},
+    {"silence", OPT_DURATION, JOB(silence_ms), "DUR", "6s",
+     "connect again after this long without even a ping", .least = 2500},
+    {"tls-ca", OPT_STRING, JOB(ca_file), "FILE",
+     .help = "trust this certificate for https:// addresses"},
+    {0},
+};
+
+struct chain *job_compile(const struct errand *errand, struct host host, struct error *err) {
+    const struct job_config *config = errand->config;
+    const struct query_options query = {*errand->settings, config->timing, {.client = true}};
+    return query_compile("--criterion", text_of(config->criterion ? config->criterion : "true"),
+                         &query, host, err);
+}
+
+static int read_sample(struct job_config *config, struct error *err) {
+    config->per_second = NEVER;
+    if (strcmp(config->sample, "-1") == 0 ||
+        (units_read_count(text_of(config->sample), &config->per_second) &&
+         config->per_second >= 1 && config->per_second <= MOST_PER_SECOND))
+        return 0;
+    return error_set(err, "--sample takes events a second, from 1 to %d, or -1 for all",
+                     MOST_PER_SECOND);
+}
+
+/* With a seat of its own, a new connection turns out any stale one that would take a share of the
+ * events. */
+static void add_identity(struct buffer *url, const struct errand *errand, const char *unique) {
+    const struct job_config *config = errand->config;
+    const char *client = !config->client_id ? unique
+                         : config->broadcast
+                             ? arena_printf(errand->arena, "%s_%s", config->client_id, unique).data
+                             : config->client_id;
+    form_add(url, "clientId", text_of(client));
+    form_add(url, "slotId", text_of(unique));
+}
+
+static const char *url_of(const struct errand *errand, const struct address *address,
+                          struct text criterion, const char *unique) {
+    const struct job_config *config = errand->config;
+    struct arena *arena = errand->arena;
+    struct buffer url = {0};
+    buffer_printf(&url, "%s", address->url);
+    add_identity(&url, errand, unique);
+    form_add(&url, "subscriptionId",
+             arena_printf(arena, "%" PRId32, (int32_t)java_hash(criterion)));
+    form_add(&url, "criterion", criterion);
+    buffer_printf(&url,
+                  "&enablePings=true&heartbeatSec=1&enableMetaMessages=true&metaMessagesSec=%d",
+                  DROP_NOTICE_MS);
+    if (config->per_second != NEVER)
+        buffer_printf(&url, "&samplePerSec=%" PRId64, config->per_second);
+    if (config->compress)
+        buffer_printf(&url, "&mantis.EnableCompressedBinary=true");
+    if (config->timing.time)
+        form_add(&url, "time", text_of(config->timing.time));
+    const char *kept = arena_copy(arena, buffer_text(&url)).data;
+    buffer_free(&url);
+    return kept;
+}
+
+static int make_urls(const struct errand *errand, struct error *err) {
+    struct job_config *config = errand->config;
+    const char *unique = arena_printf(errand->arena, "%016" PRIx64, random_seed()).data;
+    struct buffer criterion = {0};
+    const int status =
+        query_bind("--criterion", text_of(config->criterion ? config->criterion : "select *"),
+                   errand->settings, &criterion, err);
+    config->urls = arena_alloc(errand->arena, config->addresses.count * sizeof *config->urls);
+    for (size_t i = 0; status == 0 && i < config->addresses.count; i++)
+        config->urls[i] =
+            url_of(errand, &config->addresses.list[i], buffer_text(&criterion), unique);
+    buffer_free(&criterion);
+    return status;
+}
+
+static int check_addresses(struct errand *errand, struct error *err) {
+    struct job_config *config = errand->config;
+    if (errand->operands.count > 0 || !config->connect)
+        return error_set(err,
+                         "job needs --connect HOST:PORT; there is no master to find one by name");
+    if (addresses_read(errand->arena, config->connect, &config->addresses, err) < 0)
+        return -1;
+    const struct address *list = config->addresses.list;
+    for (size_t i = 0; i < config->addresses.count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (strcmp(list[i].unix_path ? list[i].text : list[i].url,
+                       list[j].unix_path ? list[j].text : list[j].url) == 0)
+                return error_set(err, "--connect has %s twice", list[i].text);
+    return 0;
+}
+
+static int check(struct errand *errand, struct error *err) {
+    struct job_config *config = errand->config;
+    if (check_addresses(errand, err) < 0 || read_sample(config, err) < 0 ||
+        token_read(&config->token, err) < 0)
+        return -1;
+    struct chain *chain = job_compile(errand, host_of_clock(), err);
+    chain_free(chain);
+    return chain ? make_urls(errand, err) : -1;
+}
+
+const struct connector job_source = {
+    .name = "job",
+    .most_operands = 1,
+    .summary = "subscribe to the SSE sinks of another job",
+    .options = options,
+    .more_options = {timing_specs, JOB(timing)},
+    .config_size = sizeof(struct job_config),
+    .check = check,
+    .run = job_subscribe,
+};

@@ -1,0 +1,230 @@
+/* Where publishers send their events, and learn which to send. The list of subscriptions is the SSE
+ * sink's, downstream, and is followed from there. */
+#include "libcommon/base/alloc.h"
+#include "libcommon/cli/losses.h"
+#include "libcommon/cli/report.h"
+#include "libcommon/event/parser.h"
+#include "libcommon/json/string.h"
+#include "libcommon/json/walk.h"
+#include "libcommon/net/follower.h"
+#include "libcommon/net/form.h"
+#include "libcommon/net/loop.h"
+#include "libcommon/net/server.h"
+#include "mantis-source/sources.h"
+
+enum { SILENCE_MS = 6000, LONGEST_LIST = 16 << 20, WARN_AT_FAILURE = 5 };
+
+struct config {
+    const char *subscriptions, *ca_file;
+    struct server_options server;
+
+    /* Worked out by the check. */
+    struct address sink;
+    const char *url, *token;
+};
+
+static const struct option_spec options[] = {
+    {"subscriptions", OPT_STRING, offsetof(struct config, subscriptions), "URL",
+     .help = "the SSE sink downstream, whose subscribers' queries are passed back"},
+    {"tls-ca", OPT_STRING, offsetof(struct config, ca_file), "FILE",
+     .help = "trust this certificate for an https:// URL"},
+    {0},
+};
+
+struct receiver {
+    struct errand *errand;
+    struct buffer list; /* A JSON array, or empty. */
+    struct buffer spare;
+    uint32_t failures;
+};
+
+static void reject(const struct receiver *self, struct text record) {
+    struct losses *losses = self->errand->run->losses;
+    struct error cause;
+    scanner_explain(record, self->errand->settings->event, &cause);
+    losses_count(losses, &(struct loss){LOSS_REJECTED, "a publisher", 0, cause.message});
+    for (const char *newline;
+         (newline = memchr(record.data, '\n', record.length));) { /* One record, one line. */
+        losses_keep(losses, text_between(record.data, newline), false);
+        losses_keep(losses, TEXT(" "), false);
+        record = text_between(newline + 1, text_end(record));
+    }
+    losses_keep(losses, record, true);
+}
+
+static struct value read_object(const struct receiver *self, struct text json) {
+    const struct event_limits limits = self->errand->settings->event;
+    struct parser parser = {.max_depth = (uint32_t)limits.max_depth};
+    return json.length <= (size_t)limits.max_bytes ? parser_read(&parser, json) : MISSING_VALUE;
+}
+
+static bool take_event(struct receiver *self, struct text json) {
+    struct errand *errand = self->errand;
+    const struct value event = read_object(self, json);
+    errand->run->counters.in++;
+    if (event.kind != VALUE_OBJECT) {
+        reject(self, json);
+        return false;
+    }
+    struct buffer line = {0};
+    if (memchr(event.json, '\n', event.length))
+        value_write(&line, event);
+    else
+        buffer_append_text(&line, value_span(event));
+    buffer_append_byte(&line, '\n');
+    writer_put(&errand->writer, buffer_text(&line), 1);
+    buffer_free(&line);
+    return true;
+}
+
+/* One bad event in an envelope costs only itself. */
+static bool take_body(struct receiver *self, struct text body) {
+    struct parser parser = {.max_depth = (uint32_t)self->errand->settings->event.max_depth + 3};
+    const struct value envelope = parser_read(&parser, body);
+    struct value list = json_get(envelope, "eventList"), none, item;
+    list = value_is_null(list) ? json_get(envelope, "events") : list;
+    const struct value first = json_element(list, 0);
+    if (list.kind != VALUE_ARRAY ||
+        (first.kind != VALUE_MISSING && !value_is_string(json_get(first, "data")) &&
+         value_is_null(json_get(envelope, "eventList"))))
+        return take_event(self, body);
+    for (struct walk walk = walk_start(list);
+         !self->errand->run->halted && walk_next(&walk, &none, &item);) {
+        const struct value data = json_get(item, "data");
+        if (value_is_string(data) || data.kind == VALUE_OBJECT)
+            take_event(self, value_is_string(data) ? string_content(data, &self->spare)
+                                                   : value_span(data));
+        else
+            take_event(self, value_is_borrowed(data) ? value_span(data) : TEXT("null"));
+    }
+    return true;
+}
+
+static void take_post(struct receiver *self, struct connection *connection, struct text body) {
+    struct run *run = self->errand->run;
+    run->counters.bytes_in += (int64_t)body.length;
+    const bool understood = take_body(self, body);
+    losses_flush(run->losses);
+    if (!writer_flush(&self->errand->writer) || run->halted)
+        connection_refuse(connection, 503, "the source is stopping");
+    else if (understood)
+        connection_reply(connection, 200, "text/plain", TEXT("OK"));
+    else
+        connection_refuse(connection, 400,
+                          "the body is neither an envelope of events nor one JSON object");
+}
+
+static void write_list(struct receiver *self, struct buffer *out, const char *app) {
+    const struct value list =
+        self->list.length ? value_of_json(buffer_text(&self->list)) : NULL_VALUE;
+    const size_t start = out->length;
+    struct value none, entry;
+    buffer_append_byte(out, '[');
+    for (struct walk walk = walk_start(list); walk_next(&walk, &none, &entry);) {
+        const struct value target = json_get(json_get(entry, "additionalParams"), "targetApp");
+        if (!value_is_string(target) ||
+            (app && text_equals(string_content(target, &self->spare), text_of(app)))) {
+            buffer_append(out, ",", out->length > start + 1);
+            buffer_append_text(out, value_span(entry));
+        }
+    }
+    buffer_append_byte(out, ']');
+}
+
+static void answer_poll(struct receiver *self, struct connection *connection, struct text query) {
+    struct arena arena = {0};
+    struct buffer reply = {0};
+    const char *app = form_find(&arena, query, "app");
+    buffer_printf(&reply, "{\"subscriptionList\":");
+    write_list(self, &reply, app);
+    buffer_printf(&reply, ",\"subscriptions\":");
+    write_list(self, &reply, app);
+    buffer_printf(&reply, "}\n");
+    connection_reply(connection, 200, "application/json", buffer_text(&reply));
+    buffer_free(&reply);
+    arena_free(&arena);
+}
+
+static void handle(void *context, struct connection *connection, const struct request *request) {
+    if (strcmp(request->method, "POST") == 0)
+        take_post(context, connection, request->body);
+    else if (strcmp(request->method, "GET") == 0)
+        answer_poll(context, connection, request->query);
+    else
+        connection_refuse(connection, 405, "POST events, or GET the subscriptions");
+}
+
+static void on_open(void *context) {
+    ((struct receiver *)context)->failures = 0;
+}
+
+static void on_message(void *context, struct sse_message message) {
+    struct receiver *self = context;
+    struct parser parser = {.max_depth = 8};
+    const struct value list = json_get(parser_read(&parser, message.text), "subscriptionList");
+    if (message.kind == SSE_TOO_LONG) {
+        report("the list of subscriptions is longer than 16 MiB, so publishers keep the last one");
+    } else if (list.kind == VALUE_ARRAY) {
+        self->list.length = 0;
+        buffer_append_text(&self->list, value_span(list));
+    }
+}
+
+/* With the sink gone, so are its subscribers. */
+static void on_parting(void *context, enum parting parting, const char *cause) {
+    struct receiver *self = context;
+    struct error err;
+    error_set(&err, "--subscriptions %s: %s",
+              ((const struct config *)self->errand->config)->subscriptions, cause);
+    self->list.length = 0;
+    if (parting == PARTING_ENDED)
+        run_halt(self->errand->run);
+    else if (parting > PARTING_ENDED)
+        run_fail(self->errand->run, &err);
+    else if (++self->failures == WARN_AT_FAILURE)
+        report("%s; publishers are told to send nothing until it answers", err.message);
+}
+
+static void receive(struct errand *errand) {
+    const struct config *config = errand->config;
+    struct receiver self = {.errand = errand};
+    struct ev_loop *loop = loop_new();
+    struct server *server = server_open(errand->run, loop, &config->server, handle, &self);
+    struct client *client = client_new(loop, config->token, config->ca_file);
+    struct follower *follower =
+        follower_start(loop, client,
+                       (struct follower_spec){&config->sink, config->url, SILENCE_MS, LONGEST_LIST,
+                                              &self, on_open, on_message, NULL, on_parting});
+    loop_run(loop, errand->run, true);
+    follower_free(follower);
+    client_free(client);
+    server_free(server);
+    ev_loop_destroy(loop);
+    writer_close(&errand->writer);
+    buffer_free(&self.list);
+    buffer_free(&self.spare);
+}
+
+static int check(struct errand *errand, struct error *err) {
+    struct config *config = errand->config;
+    if (!config->subscriptions)
+        return error_set(
+            err, "publish needs --subscriptions URL, the address of the SSE sink downstream");
+    if (address_read(errand->arena, config->subscriptions, &config->sink, err) < 0 ||
+        token_read(&config->token, err) < 0)
+        return -1;
+    config->url = arena_printf(errand->arena, "%s%csubscriptionList=true&heartbeatSec=1",
+                               config->sink.url, strchr(config->sink.url, '?') ? '&' : '?')
+                      .data;
+    return 0;
+}
+
+const struct connector publish_source = {
+    .name = "publish",
+    .summary = "take events from applications, which send only what somebody has subscribed to",
+    .options = options,
+    .more_options = {server_option_specs, offsetof(struct config, server)},
+    .config_size = sizeof(struct config),
+    .check = check,
+    .run = receive,
+};
