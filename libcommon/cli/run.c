@@ -1,5 +1,6 @@
 #include "libcommon/cli/run.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/eventfd.h>
@@ -35,6 +36,7 @@ void run_start(struct run *run, const struct program_options *options, int outpu
                         .signalled_at = NEVER,
                         .signalled_fd = -1,
                         .halted_fd = -1};
+    mallopt(M_ARENA_MAX, 1); /* malloc_trim() cannot give back the end of any heap but the first. */
     struct error err;
     if (open_parts(run, output_fd, inputs, &err) < 0)
         run_fail(run, &err);

@@ -102,14 +102,23 @@ void canonical_write(struct buffer *out, struct value value) {
         value_write(out, value);
 }
 
+/* Of the characters in a numeral, only the digits have this bit. */
+static bool is_all_digits(struct text numeral) {
+    const uint64_t bits = UINT64_C(0x1010101010101010);
+    if (numeral.length >= 8)
+        return (load_word(numeral.data) & load_word(numeral.data + numeral.length / 2 - 4) &
+                load_word(text_end(numeral) - 8) & bits) == bits;
+    char all = (char)bits;
+    for (size_t i = 0; i < numeral.length; i++)
+        all &= numeral.data[i];
+    return all;
+}
+
 /* An integer that may be past 64 bits is not, since it stands for the nearest double. */
 static bool is_canonical(struct value value) {
-    if (value.kind != VALUE_NUMERAL)
-        return value_is_string(value) && !string_has_escapes(value);
-    bool all_digits = value.length < sizeof "18446744073709551615" - 1;
-    for (size_t i = 0; i < value.length; i++)
-        all_digits &= is_digit(value.json[i]);
-    return all_digits;
+    if (value.kind == VALUE_NUMERAL)
+        return value.length < strlen("18446744073709551615") && is_all_digits(value_span(value));
+    return value_is_string(value) && !string_has_escapes(value);
 }
 
 struct text canonical_key(const struct value *values, size_t count, struct buffer *spare) {

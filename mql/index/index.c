@@ -52,14 +52,26 @@ static bool is_better_hook(const struct predicate *candidate, const struct predi
                                                    : candidate->users < best->users;
 }
 
-static void hang(struct index *index, struct subscription *subscription) {
-    struct predicate *hook = NULL;
+static struct predicate *best_hook(const struct subscription *subscription,
+                                   const struct predicate *besides) {
+    struct predicate *best = NULL;
     for (size_t i = 0; i < subscription->predicate_count && !subscription->throttled; i++)
-        if (is_better_hook(subscription->predicates[i], hook))
-            hook = subscription->predicates[i];
-    struct subscription **list = hook ? &hook->first_hanging : &index->unhung;
-    subscription->next_hanging = *list;
-    *list = subscription;
+        if (subscription->predicates[i] != besides &&
+            is_better_hook(subscription->predicates[i], best))
+            best = subscription->predicates[i];
+    return best;
+}
+
+static void hang(struct index *index, struct subscription *subscription) {
+    struct predicate *hook = best_hook(subscription, NULL);
+    const struct predicate *guard = best_hook(subscription, hook);
+    subscription->settled_by_guard = subscription->predicate_count == (size_t) !!hook + !!guard &&
+                                     !subscription->throttled && !subscription->sample.machine;
+    if (hook)
+        *ARENA_PUSH(&index->tables, hook->hanging, hook->hanging_count) =
+            (struct hanging){subscription, guard ? guard : hook};
+    else
+        index->unhung[index->unhung_count++] = subscription;
 }
 
 static void remake_lookups(struct index *index, struct fields *fields) {
@@ -70,7 +82,7 @@ static void remake_lookups(struct index *index, struct fields *fields) {
     }
     for (struct predicate *predicate = table_first(&index->predicates); predicate;
          predicate = table_next(predicate)) {
-        predicate->first_hanging = NULL;
+        predicate->hanging_count = 0;
         formula_bind(&predicate->test, fields);
         if (predicate->operand)
             operand_enter(predicate->operand, &index->tables, predicate);
@@ -88,8 +100,11 @@ static void remake_tables(struct index *index) {
     index->tag_field = fields_add(fields, WHOLE_EVENT, STREAM_TAG);
     index->clients_field = fields_add(fields, WHOLE_EVENT, TEXT("matched-clients"));
     remake_lookups(index, fields);
-    index->unhung = NULL;
-    for (size_t i = index->all.count; i-- > 0;) {
+    index->unhung = arena_alloc(&index->tables, index->all.count * sizeof(struct subscription *));
+    index->candidates =
+        arena_alloc(&index->tables, index->all.count * sizeof(struct subscription *));
+    index->unhung_count = 0;
+    for (size_t i = 0; i < index->all.count; i++) {
         formula_bind(&index->all.list[i]->sample, fields);
         formula_bind(&index->all.list[i]->projection, fields);
         hang(index, index->all.list[i]);
@@ -153,41 +168,56 @@ static bool has_failed(const struct index *index, const struct subscription *sub
     return false;
 }
 
-/* Returns false if a predicate could not be decided. */
-static bool consider(struct index *index, struct subscription *subscription, const char *stream) {
-    if (!is_in_stream(index, subscription, stream) ||
-        (subscription->throttled && !is_within_rate(index, subscription)))
-        return true;
-    for (size_t i = 0; i < subscription->predicate_count; i++)
-        if (!holds(index, subscription->predicates[i]))
-            return subscription->predicates[i]->failed_at != index->event;
-    if (!subscription->sample.machine ||
-        formula_run(&subscription->sample, index->scanned).kind == VALUE_TRUE) {
-        subscription->matched_at = index->event;
-        matches_add(&index->matched, subscription);
+/* Sets `undecided` if a predicate could not be. */
+static bool passes_the_rest(struct index *index, struct subscription *subscription,
+                            bool *undecided) {
+    if (subscription->throttled && !is_within_rate(index, subscription))
+        return false;
+    for (size_t i = 0; i < subscription->predicate_count; i++) {
+        if (!holds(index, subscription->predicates[i])) {
+            *undecided |= subscription->predicates[i]->failed_at == index->event;
+            return false;
+        }
     }
-    return true;
+    return !subscription->sample.machine ||
+           formula_run(&subscription->sample, index->scanned).kind == VALUE_TRUE;
 }
 
-static bool consider_all(struct index *index, struct subscription *first, const char *stream) {
-    bool decided = true;
-    for (; first; first = first->next_hanging)
-        decided &= consider(index, first, stream);
-    return decided;
+static void consider(struct index *index, struct subscription *const *list, size_t count,
+                     const char *stream, bool *undecided) {
+    for (size_t i = 0; i < count; i++) {
+        if (is_in_stream(index, list[i], stream) &&
+            (list[i]->settled_by_guard || passes_the_rest(index, list[i], undecided))) {
+            list[i]->matched_at = index->event;
+            matches_add(&index->matched, list[i]);
+        }
+    }
+}
+
+/* Whether a guard holds is as good as random, so no branch depends on it. */
+static size_t find_candidates(const struct index *index) {
+    size_t count = 0;
+    for (size_t i = 0; i < index->held.count; i++)
+        index->held.list[i]->held_at = index->event;
+    for (size_t i = 0; i < index->held.count; i++) {
+        const struct predicate *hook = index->held.list[i];
+        for (size_t j = 0; j < hook->hanging_count; j++) {
+            index->candidates[count] = hook->hanging[j].subscription;
+            count += hook->hanging[j].guard->held_at == index->event;
+        }
+    }
+    return count;
 }
 
 const struct matches *index_match(struct index *index, const char *stream) {
-    bool decided = true;
+    bool undecided = false;
     index->held.count = index->matched.count = index->undecided.count = 0;
     for (struct operand *operand = table_first(&index->operands); operand;
          operand = table_next(operand))
-        decided &= operand_find(operand, index->scanned, index->event, &index->held);
-    for (size_t i = 0; i < index->held.count; i++)
-        index->held.list[i]->held_at = index->event;
-    for (size_t i = 0; i < index->held.count; i++)
-        decided &= consider_all(index, index->held.list[i]->first_hanging, stream);
-    decided &= consider_all(index, index->unhung, stream);
-    for (size_t i = 0; !decided && i < index->all.count; i++)
+        undecided |= !operand_find(operand, index->scanned, index->event, &index->held);
+    consider(index, index->candidates, find_candidates(index), stream, &undecided);
+    consider(index, index->unhung, index->unhung_count, stream, &undecided);
+    for (size_t i = 0; undecided && i < index->all.count; i++)
         if (has_failed(index, index->all.list[i]))
             matches_add(&index->undecided, index->all.list[i]);
     return &index->matched;

@@ -57,7 +57,7 @@ bool operand_find(struct operand *operand, const struct value *scanned, uint64_t
              listed; listed = listed->next)
             predicates_add(held, listed->predicate);
     if (operand->ranges.cut_count > 0 && value_is_number(value))
-        ranges_find(&operand->ranges, number_exact(number_of(value)), held);
+        ranges_find(&operand->ranges, number_of(value), held);
     return !operand->patterns || value_is_null(value) ||
            patterns_find(operand->patterns, text_form(value, &operand->spare), scanned, event,
                          held);

@@ -6,23 +6,21 @@
 #include "mql/index/operand.h"
 
 struct subscription {
-    struct origin *origin;
-    const struct query *query;
+    /* What matching reads comes first, in one cache line. */
     void *owner;
-    size_t place; /* In the index's list. */
-
+    uint64_t matched_at;
     struct predicate **predicates;
     size_t predicate_count;
-    struct streams streams; /* Of "from" and every "join". */
     bool in_every_stream;
+    bool settled_by_guard; /* Its hook and its guard are all that it asks of an event. */
+    bool throttled;        /* By the strategy RPS, which must see every event. */
+
+    struct origin *origin;
+    const struct query *query;
+    size_t place;           /* In the index's list. */
+    struct streams streams; /* Of "from" and every "join". */
     struct formula sample, projection;
-
-    /* For the strategy RPS, which must see every event. */
-    bool throttled;
     int64_t started_at, second, count_in_second;
-
-    struct subscription *next_hanging;
-    uint64_t matched_at;
 };
 
 struct index {
@@ -38,7 +36,8 @@ struct index {
     struct scanner *scanner;
     struct value *scanned;
     uint32_t tag_field, clients_field;
-    struct subscription *unhung;
+    struct subscription **unhung, **candidates; /* Each has room for all. */
+    size_t unhung_count;
 
     struct text rest; /* Of the lines. */
     uint64_t event;   /* The number of the one in hand. */

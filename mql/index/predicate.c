@@ -2,17 +2,9 @@
 
 #include <math.h>
 
-#include "libcommon/base/alloc.h"
 #include "libcommon/json/number.h"
 #include "mql/code/pattern.h"
 #include "mql/code/text_form.h"
-
-void predicates_add(struct predicates *predicates, struct predicate *predicate) {
-    if (predicates->count == predicates->capacity)
-        predicates->list = xgrow(predicates->list, &predicates->capacity, predicates->count + 1,
-                                 sizeof(struct predicate *));
-    predicates->list[predicates->count++] = predicate;
-}
 
 static struct arena *arena_of(const struct node *node) {
     return node->place.source->build->arena;

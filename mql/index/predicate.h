@@ -2,6 +2,7 @@
 #ifndef MQL_INDEX_PREDICATE_H
 #define MQL_INDEX_PREDICATE_H
 
+#include "libcommon/base/alloc.h"
 #include "mql/index/formula.h"
 
 /* Numbers from `low` to `high`, both included. Long doubles hold every integer and double, and
@@ -27,17 +28,23 @@ struct conjunct {
 /* Cuts a condition at its "and"s. Ranges of one operand are joined into one. */
 struct conjunct *conjuncts_of(const struct node *condition, size_t *count);
 
+/* A subscription that hangs on a predicate. Another of its predicates is looked at first, since
+ * that turns most away without a visit to the subscription. */
+struct hanging {
+    struct subscription *subscription;
+    const struct predicate *guard;
+};
+
 struct predicate {
-    struct origin *origin;
+    uint64_t held_at, tried_at, failed_at; /* Numbers of events. */
+    struct hanging *hanging;
+    size_t hanging_count;
+
+    struct operand *operand; /* NULL unless it is looked up. */
     struct form form;
     struct formula test; /* Not for members or a range, where the lookup is the whole answer. */
-    struct operand *operand;
+    struct origin *origin;
     size_t users;
-
-    /* Numbers of events. */
-    uint64_t held_at, tried_at, failed_at;
-
-    struct subscription *first_hanging;
 };
 
 struct predicates {
@@ -45,6 +52,11 @@ struct predicates {
     size_t count, capacity;
 };
 
-void predicates_add(struct predicates *predicates, struct predicate *predicate);
+static inline void predicates_add(struct predicates *predicates, struct predicate *predicate) {
+    if (predicates->count == predicates->capacity)
+        predicates->list = xgrow(predicates->list, &predicates->capacity, predicates->count + 1,
+                                 sizeof(struct predicate *));
+    predicates->list[predicates->count++] = predicate;
+}
 
 #endif

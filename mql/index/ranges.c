@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "libcommon/json/number.h"
+
 struct range_link {
     struct predicate *predicate;
     struct range_link *next;
@@ -33,6 +35,11 @@ static void make_cuts(struct ranges *ranges, struct arena *arena, struct predica
     for (size_t i = 0; i < count; i++)
         if (i == 0 || cuts[i] != cuts[ranges->cut_count - 1])
             cuts[ranges->cut_count++] = cuts[i];
+    ranges->near_cuts = arena_alloc(arena, ranges->cut_count * sizeof *ranges->near_cuts);
+    for (size_t i = 0; i < ranges->cut_count; i++) {
+        const double near = (double)cuts[i];
+        ranges->near_cuts[i] = near < cuts[i] ? nextafter(near, INFINITY) : near;
+    }
 }
 
 static void link_at(struct ranges *ranges, struct arena *arena, size_t node,
@@ -54,6 +61,16 @@ static void enter(struct ranges *ranges, struct arena *arena, struct predicate *
     }
 }
 
+/* Ends each node's list with its parent's, so that a stretch's list is all that holds it. */
+static void chain_upwards(struct ranges *ranges) {
+    for (size_t node = 2; node < 2 * ranges->cut_count; node++) {
+        struct range_link **end = &ranges->tree[node];
+        while (*end)
+            end = &(*end)->next;
+        *end = ranges->tree[node / 2];
+    }
+}
+
 struct ranges ranges_new(struct arena *arena, struct predicates all) {
     struct ranges ranges = {0};
     if (all.count == 0)
@@ -62,11 +79,22 @@ struct ranges ranges_new(struct arena *arena, struct predicates all) {
     ranges.tree = arena_alloc(arena, 2 * ranges.cut_count * sizeof(struct range_link *));
     for (size_t i = 0; i < all.count; i++)
         enter(&ranges, arena, all.list[i]);
+    chain_upwards(&ranges);
     return ranges;
 }
 
-void ranges_find(const struct ranges *ranges, long double number, struct predicates *held) {
-    for (size_t node = ranges->cut_count + stretch_of(ranges, number); node > 0; node /= 2)
-        for (const struct range_link *link = ranges->tree[node]; link; link = link->next)
-            predicates_add(held, link->predicate);
+static size_t stretch_of_double(const struct ranges *ranges, double number) {
+    const double *first = ranges->near_cuts;
+    for (size_t count = ranges->cut_count; count > 1; count -= count / 2)
+        first += (count / 2) & -(size_t)(first[count / 2] <= number);
+    return (size_t)(first - ranges->near_cuts);
+}
+
+void ranges_find(const struct ranges *ranges, struct value number, struct predicates *held) {
+    const double real = number_real(number);
+    const size_t stretch = fabs(real) < 0x1p53 ? stretch_of_double(ranges, real)
+                                               : stretch_of(ranges, number_exact(number));
+    for (const struct range_link *link = ranges->tree[ranges->cut_count + stretch]; link;
+         link = link->next)
+        predicates_add(held, link->predicate);
 }

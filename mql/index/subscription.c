@@ -132,7 +132,7 @@ struct subscription *index_add(struct index *index, struct interest interest, st
     struct origin *origin = origin_new(index->settings, &index->host);
     struct subscription *subscription = arena_alloc(&origin->arena, sizeof *subscription);
     *subscription =
-        (struct subscription){origin, .owner = interest.owner, .place = index->all.count};
+        (struct subscription){.origin = origin, .owner = interest.owner, .place = index->all.count};
     matches_add(&index->all, subscription);
     origin->build.err = err;
     index->changed = true;
