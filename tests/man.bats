@@ -4,14 +4,16 @@
 root=$BATS_TEST_DIRNAME/..
 
 setup() {
+    unset MANTIS_TOKEN
     cd "$BATS_TEST_TMPDIR" || return
 }
 
-# replay DOCUMENT...: each in a folder of its own.
+# replay DOCUMENT...: each in a folder of its own. If an example hangs, timeout ends it along with
+# the servers that it started.
 replay() {
     local document wrong=0
     for document; do
-        (cd "$(mktemp -d -p .)" && "$root/tests/man/replay" "$document") || wrong=1
+        (cd "$(mktemp -d -p .)" && timeout -k 5 60 "$root/tests/man/replay" "$document" 3>&-) || wrong=1
     done
     return "$wrong"
 }
@@ -65,6 +67,11 @@ each_is_in() {
     mql --stats true </dev/null 2>&1 | jq -r 'keys[]' | each_is_in page
 }
 
+@test "each parameter that the SSE sink reads is in mantis-sse(7)" {
+    as_text mantis-sse.7 >page
+    grep -oP 'form, "\K[\w.]+' "$root/mantis-sink/sse/wishes.c" | each_is_in page
+}
+
 @test "each function that the compiler offers is in mql(7)" {
     as_text mql.7 >page
     mql 'select unknown(x)' 2>&1 | sed -n 's/.*there are\(.*\), and the aggregates.*/\1/p' |
@@ -72,7 +79,7 @@ each_is_in() {
 }
 
 @test "each public name of a header is in its page" {
-    for pair in mql.h:libmql.3 mantis-call.h:mantis-call.3; do
+    for pair in mql.h:libmql.3 mantis-call.h:mantis-call.3 mantis-publish.h:libpublish.3; do
         as_text "${pair#*:}" >page
         grep -oE '\b(mql|MQL|mantis|MANTIS)_[A-Za-z_]+' "$MANTIS_BUILD/include/${pair%:*}" |
             grep -v '_H$' | each_is_in page
