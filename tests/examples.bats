@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # The programs in examples/, built and run as their comments say.
 
+load helpers
+
 examples=$BATS_TEST_DIRNAME/../examples
 
 setup_file() {
@@ -11,11 +13,15 @@ setup_file() {
     cc "${flags[@]}" -shared -fPIC -o quiet-host.so "$examples/quiet-host.c"
     cc "${flags[@]}" -o live-query "$examples/live-query.c" "$MANTIS_BUILD/libmql.a" \
         -lpcre2-8 -lm -pthread
+    cc "${flags[@]}" -o publish-requests "$examples/publish-requests.c" \
+        "$MANTIS_BUILD/libpublish.a" -lev -lcurl -lpcre2-8 -lm -pthread
 }
 
 setup() {
+    # shellcheck disable=SC2034 # The helpers use it.
+    declare -gA started=()
     cd "$BATS_TEST_TMPDIR" || return
-    ln -s "$examples" "$BATS_FILE_TMPDIR"/{quiet-host.so,live-query} .
+    ln -s "$examples" "$BATS_FILE_TMPDIR"/{quiet-host.so,live-query,publish-requests} .
 }
 
 # first_answer EVENT COMMAND...: the first line that comes out while the input is still open.
@@ -87,4 +93,28 @@ END
     [[ $output == 'live-query: not JSON'*$'oops\n{"n":1}' ]]
     run ./live-query 'select' </dev/null
     [ "$status" -eq 2 ]
+}
+
+@test "publish-requests sends a subscriber what it asks for, with the card masked" {
+    start job bash -c 'mantis-source publish --listen unix:in --subscriptions unix:sse |
+        mantis-sink sse --listen unix:sse' 2>job-err
+    start app ./publish-requests unix:in >app-out 2>app-err
+    exits 0 mantis-source job --connect unix:sse \
+        --criterion 'select path, card from requests where status == 500 limit 2'
+    is out '{"path":"/pay","card":"***"}' '{"path":"/pay","card":"***"}'
+    signal app TERM
+    ends app 0
+    holds '.[0] | .sent >= 2 and .served > .sent' app-out
+}
+
+@test "publish-requests serves on with nobody to publish to, and says why" {
+    start app ./publish-requests unix:absent >out 2>err
+    wait_until has err unix:absent
+    signal app TERM
+    ends app 0
+    holds '.[0] | .sent == 0 and .served > 0' out
+}
+
+@test "publish-requests refuses a bad address" {
+    refuses 'is not an address' ./publish-requests nowhere
 }
