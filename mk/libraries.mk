@@ -14,7 +14,7 @@ all: $(LIBRARIES) $(PUBLIC_HEADERS)
 
 # Visibility means nothing to a static link. Merged into one object, the hidden names can be made
 # local, and so cannot clash with a user's.
-$(BUILD)/libmql.o: $(call objects,$(wildcard mql/mql.c)) $(ARCHIVES)
+$(BUILD)/libmql.o: $(BUILD)/mql/mql.o $(ARCHIVES)
 $(BUILD)/libpublish.o: $(call objects,$(call sources_in,libpublish)) $(NET_ARCHIVES)
 $(LIBRARY_NAMES:%=$(BUILD)/lib%.o):
 	$(call link,$(CC) -r -nostdlib)

@@ -55,7 +55,7 @@ INSTALLING_GOALS := $(filter demo test,$(MAKECMDGOALS))
 CHECKING_GOALS := $(filter bench lint format,$(MAKECMDGOALS))
 
 .PHONY: packages
-$(BUILD)/flags: | $(if $(INSTALLING_GOALS)$(CHECKING_GOALS),packages)
+$(BUILD)/flags $(BUILD)/sources: | $(if $(INSTALLING_GOALS)$(CHECKING_GOALS),packages)
 packages:
 	$(if $(INSTALLING_GOALS),$(Q)$(PACKAGES) install $(INSTALLING_GOALS))
 	$(if $(CHECKING_GOALS),$(Q)$(PACKAGES) check $(CHECKING_GOALS))

@@ -11,11 +11,12 @@ setup() {
 }
 
 write_sources() {
-    mkdir -p libcommon/base mql mantis-{source,stage,sink} bin
-    touch mql/mql.h mantis-stage/mantis-call.h
+    mkdir -p libcommon/base libpublish mql mantis-{source,stage,sink} bin
+    touch mql/mql.h mantis-stage/mantis-call.h libpublish/mantis-publish.h
     echo 'enum { ANSWER = 1 }; int answer(void);' >libcommon/base/answer.h
     write_c libcommon/base/answer.c 'int answer(void) { return ANSWER; }'
-    write_c mql/language.c 'extern int version; int version;'
+    write_c mql/mql.c 'extern int version; int version;'
+    write_c libpublish/publisher.c 'extern int queued; int queued;'
     for program in mql mantis-{source,stage,sink}; do
         write_c "$program/main.c" 'int main(void) { return answer(); }'
     done
@@ -69,7 +70,7 @@ build_long_ago() {
 }
 
 @test "a deleted source leaves its archive" {
-    cp mql/language.c libcommon/base/spare.c
+    cp mql/mql.c libcommon/base/spare.c
     build_long_ago
     rm libcommon/base/spare.c
     make
@@ -88,14 +89,16 @@ build_long_ago() {
 @test "commands are shown only under V=1" {
     run make build/mql/main.o
     [[ $output == *CC*build/mql/main.o* && $output != *-Wall* ]]
-    run make V=1 build/mql/language.o
+    run make V=1 build/mql/mql.o
     [[ $output == *-Wall* ]]
 }
 
 @test "plain make names the missing packages, and installs nothing" {
     run make CPPFLAGS=-nostdinc
     [ "$status" -ne 0 ]
-    [[ $output == *"apt-get install libc6-dev libpcre2-dev libxxhash-dev"* ]]
+    local packages=(libc6-dev libcurl4-openssl-dev libev-dev libhttp-parser-dev libpcre2-dev
+        libsnappy-dev libssl-dev libxxhash-dev zlib1g-dev)
+    [[ $output == *"apt-get install ${packages[*]}"* ]]
     [[ $output != *"apt-get ran"* ]]
 }
 
@@ -114,6 +117,15 @@ build_long_ago() {
     run make test CPPFLAGS=-nostdinc
     [ "$status" -ne 0 ]
     [[ $output == *"apt-get ran"*libcmocka-dev*"are missing"* && $output != *CC* ]]
+}
+
+@test "mql and mantis-stage load no network library" {
+    for program in mql mantis-stage; do
+        ldd "$(command -v "$program")" >loaded
+        grep -F libpcre2 loaded
+        run grep -E 'lib(curl|ev|http_parser|ssl|crypto|snappy|z)\.' loaded
+        [ "$status" -eq 1 ]
+    done
 }
 
 @test "the demo shows its commands, counts every event and closes live windows" {

@@ -20,24 +20,32 @@ exported() {
     nm --defined-only --extern-only --format=posix "$@" | grep -v ':$' | cut -d ' ' -f 1 | sort
 }
 
+LIBRARIES=(mql publish)
+
+header_of() {
+    if [[ $1 == mql ]]; then echo mql.h; else echo "mantis-$1.h"; fi
+}
+
+# declared_in_header LIBRARY
 declared_in_header() {
-    cc -E -P "$prefix/include/mql.h" | grep -oE '\bmql_[a-z0-9_]+\(' | tr -d '(' | sort -u
+    cc -E -P "$prefix/include/$(header_of "$1")" | grep -oE '\b(mql|mantis)_[a-z0-9_]+\(' |
+        tr -d '(' | sort -u
 }
 
 # A program that refers to every function, and so links only if the library and its flags are whole.
 write_user_program() {
-    echo '#include <mql.h>'
+    echo "#include <$(header_of "$1")>"
     echo 'void (*functions[])(void) = {'
-    declared_in_header | sed 's/.*/(void (*)(void))&,/'
+    declared_in_header "$1" | sed 's/.*/(void (*)(void))&,/'
     echo '};'
     echo 'int main(void) { return !functions[0]; }'
 }
 
-# build_user_program PKGCONF_ARGUMENT...
+# build_user_program LIBRARY [PKGCONF_OPTION...]
 build_user_program() {
     local flags
     read -ra flags <<<"$MANTIS_TEST_CFLAGS $(pkgconf --cflags --libs "$@")"
-    write_user_program >user.c
+    write_user_program "$1" >user.c
     cc -o user user.c "${flags[@]}"
 }
 
@@ -55,33 +63,49 @@ build_user_program() {
 }
 
 @test "each installed header compiles on its own, as strict C" {
-    for header in mql.h mantis-call.h; do
+    for header in mql.h mantis-call.h mantis-publish.h; do
         cc -std=c17 -pedantic -Wall -Wextra -Werror -fsyntax-only -I"$prefix/include" -x c - \
             <<<"#include <$header>"
     done
 }
 
-@test "both libraries export the header's functions and nothing else" {
-    declared_in_header >declared
-    [ -s declared ]
-    exported --dynamic "$prefix/lib/libmql.so.0" | diff declared -
-    exported "$prefix/lib/libmql.a" | diff declared -
+@test "each library, shared or static, exports its header's functions and nothing else" {
+    for name in "${LIBRARIES[@]}"; do
+        declared_in_header "$name" >declared
+        [ -s declared ]
+        exported --dynamic "$prefix/lib/lib$name.so.0" | diff declared -
+        exported "$prefix/lib/lib$name.a" | diff declared -
+    done
 }
 
-@test "pkg-config knows the library by both names, at the programs' version" {
-    [[ $(mql --version) == *" $(pkgconf --modversion mql)"* ]]
-    [ "$(pkgconf --libs libmql)" = "$(pkgconf --libs mql)" ]
+@test "pkg-config knows each library by both names, at the programs' version" {
+    for name in "${LIBRARIES[@]}"; do
+        [[ $(mql --version) == *" $(pkgconf --modversion "$name")"* ]]
+        [ "$(pkgconf --libs "lib$name")" = "$(pkgconf --libs "$name")" ]
+    done
 }
 
-@test "a program links with the shared library, and asks for it by its soname" {
-    build_user_program mql
-    readelf --dynamic user | grep -F '[libmql.so.0]'
-    LD_LIBRARY_PATH=$prefix/lib ./user
+@test "a program links with a shared library, and asks for it by its soname" {
+    for name in "${LIBRARIES[@]}"; do
+        build_user_program "$name"
+        readelf --dynamic user | grep -F "[lib$name.so.0]"
+        LD_LIBRARY_PATH=$prefix/lib ./user
+    done
 }
 
-@test "a program links with the static library" {
-    cp "$prefix/lib/libmql.a" .
-    build_user_program --static --define-variable=libdir="$PWD" mql
+@test "a program links with a static library" {
+    for name in "${LIBRARIES[@]}"; do
+        cp "$prefix/lib/lib$name.a" .
+        build_user_program "$name" --static --define-variable=libdir="$PWD"
+        ./user
+    done
+}
+
+@test "one program links with both static libraries" {
+    cp "$prefix"/lib/lib{mql,publish}.a .
+    write_user_program mql >user.c
+    read -ra flags <<<"$MANTIS_TEST_CFLAGS $(pkgconf --static --libs-only-l mql publish)"
+    cc -o user user.c -I"$prefix/include" -L. -u mantis_publish "${flags[@]}" -pthread
     ./user
 }
 

@@ -17,9 +17,9 @@ PROGRAMS=(mql mantis-source mantis-stage mantis-sink)
 
 @test "--help lists every source, sink and operator" {
     mantis-source --help >out
-    has out '  file ' '  synthetic ' --rate
+    has out '  file ' '  synthetic ' '  job ' '  publish ' --rate --and --stream
     mantis-sink --help >out
-    has out '  stdout ' '  file ' '  null '
+    has out '  stdout ' '  file ' '  null ' '  sse ' '  publish ' --and --where
     mantis-stage --help >out
     for name in mql filter map flat-map key-by window reduce fold exec call materialize; do
         has out "  $name "
