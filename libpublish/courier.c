@@ -1,11 +1,13 @@
 /* The publisher's thread: it polls for subscriptions, and posts batches. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 
 #include "libcommon/base/alloc.h"
 #include "libcommon/json/string.h"
 #include "libcommon/net/client.h"
 #include "libcommon/net/form.h"
+#include "libcommon/net/loop.h"
 #include "libpublish/demand.h"
 
 enum {
@@ -27,24 +29,27 @@ struct target {
     struct exchange *post; /* One at a time, which keeps the events in order. */
     struct buffer body;
     struct text body_text;
-    int64_t event_count;
+    int64_t event_count, taken_before; /* The second: how many parcels came before its first. */
 };
 
 struct courier {
     struct mantis_publisher *publisher;
     struct arena arena;
+    struct ev_loop *loop;
     struct client *client;
     struct demand demand;
     struct target *targets;
     size_t next_to_post;
 
+    ev_io wake;
     ev_timer poller, gatherer;
     struct exchange *poll;
     struct target *polled;
     int64_t answered_at;
 
     struct parcel *oldest; /* Taken from the queue, in order. */
-    struct buffer event;   /* The next to send, as an element of the envelope's list. */
+    int64_t taken;
+    struct buffer event; /* The next to send, as an element of the envelope's list. */
     struct buffer spare;
 };
 
@@ -84,6 +89,7 @@ static struct parcel *take_parcel(struct courier *self) {
     }
     struct parcel *parcel = self->oldest;
     self->oldest = parcel ? parcel->next : NULL;
+    self->taken += parcel != NULL;
     return parcel;
 }
 
@@ -117,6 +123,7 @@ static bool has_event(struct courier *self, size_t *patience) {
 
 static void post_batch(struct courier *self, struct target *target, size_t *patience) {
     struct buffer *body = &target->body;
+    target->taken_before = self->taken - 1;
     body->length = 0;
     buffer_printf(
         body, "{\"ts\":%" PRId64 ",\"originServer\":\"origin\",\"eventList\":", clock_wall_ms());
@@ -150,6 +157,14 @@ static struct target *free_target(struct courier *self) {
     return NULL;
 }
 
+static int64_t count_dealt_with(const struct courier *self) {
+    int64_t count = self->taken - (self->event.length > 0);
+    for (size_t i = 0; i < self->publisher->addresses.count; i++)
+        if (self->targets[i].post && self->targets[i].taken_before < count)
+            count = self->targets[i].taken_before;
+    return count;
+}
+
 static void send_batches(struct courier *self) {
     size_t patience = 4096;
     struct target *target;
@@ -158,7 +173,8 @@ static void send_batches(struct courier *self) {
         self->next_to_post = (size_t)(target - self->targets) + 1;
     }
     self->gatherer.repeat = patience == 0 ? 1e-6 : patience < 4096 ? GATHER_MS / 1000.0 : 0;
-    ev_timer_again(self->publisher->loop, &self->gatherer);
+    ev_timer_again(self->loop, &self->gatherer);
+    self->publisher->dealt_with = count_dealt_with(self);
     publisher_note_progress(self->publisher);
 }
 
@@ -166,8 +182,9 @@ static void on_gathered(struct ev_loop *loop UNUSED, ev_timer *timer, int events
     send_batches(CONTAINER_OF(timer, struct courier, gatherer));
 }
 
-static void on_wake(struct ev_loop *loop, ev_async *watcher, int events UNUSED) {
-    struct courier *self = watcher->data;
+static void on_wake(struct ev_loop *loop, ev_io *watcher, int events UNUSED) {
+    struct courier *self = CONTAINER_OF(watcher, struct courier, wake);
+    eventfd_read(watcher->fd, &(eventfd_t){0});
     if (self->publisher->closing)
         ev_break(loop, EVBREAK_ALL);
     else if (!ev_is_active(&self->gatherer))
@@ -176,7 +193,7 @@ static void on_wake(struct ev_loop *loop, ev_async *watcher, int events UNUSED) 
 
 static void poll_in(struct courier *self, int64_t ms) {
     self->poller.repeat = (double)ms / 1000;
-    ev_timer_again(self->publisher->loop, &self->poller);
+    ev_timer_again(self->loop, &self->poller);
 }
 
 static void on_polled(void *context, const struct outcome *outcome) {
@@ -227,18 +244,19 @@ static void work(struct courier *self) {
     struct mantis_publisher *publisher = self->publisher;
     const struct addresses addresses = publisher->addresses;
     demand_open(&self->demand, publisher);
-    self->client = client_new(publisher->loop, publisher->token, publisher->options.ca_file);
+    self->loop = loop_new();
+    self->client = client_new(self->loop, publisher->token, publisher->options.ca_file);
     self->targets = arena_alloc(&self->arena, addresses.count * sizeof *self->targets);
     for (size_t i = 0; i < addresses.count; i++)
         self->targets[i] = target_of(self, &addresses.list[i]);
     self->polled = &self->targets[addresses.count - 1];
     self->answered_at = clock_steady_ms();
-    publisher->wake.data = self;
-    ev_set_cb(&publisher->wake, on_wake);
+    ev_io_init(&self->wake, on_wake, publisher->wake_fd, EV_READ);
+    ev_io_start(self->loop, &self->wake);
     ev_timer_init(&self->gatherer, on_gathered, 0, 0);
     ev_timer_init(&self->poller, on_poll_due, 0, 0);
-    ev_timer_start(publisher->loop, &self->poller);
-    ev_run(publisher->loop, 0);
+    ev_timer_start(self->loop, &self->poller);
+    ev_run(self->loop, 0);
 }
 
 static void clean_up(struct courier *self) {
@@ -250,6 +268,7 @@ static void clean_up(struct courier *self) {
     for (struct parcel *parcel; (parcel = take_parcel(self));)
         parcel_free(self->publisher, parcel);
     client_free(self->client);
+    ev_loop_destroy(self->loop);
     demand_close(&self->demand);
     buffer_free(&self->event);
     buffer_free(&self->spare);

@@ -10,8 +10,7 @@
 #include "libpublish/mask.h"
 
 struct wish {
-    struct subscription
-        *subscription; /* NULL if it was refused, and is remembered so as not to be tried again. */
+    struct subscription *subscription; /* NULL if it was refused: it is not tried again. */
     uint64_t listed_in;
 };
 
@@ -112,6 +111,8 @@ bool demand_update(struct demand *demand, struct text reply) {
 
 /* Masks it, makes it one line, and has the index scan that. */
 static bool take_in_hand(struct demand *demand, struct text json) {
+    if (json.length > (size_t)demand->publisher->settings.event.max_bytes)
+        return false;
     if (mask_may_apply(demand->masks, json) || memchr(json.data, '\n', json.length)) {
         struct parser parser = {.max_depth = (uint32_t)demand->publisher->settings.event.max_depth};
         const struct value object = parser_read(&parser, json);

@@ -45,8 +45,7 @@ void mask_write(struct buffer *out, struct strings keys, struct value object) {
         }
         if (has_key && match(keys, string_content(key, &spare), &below))
             buffer_append_text(out, TEXT("\"***\""));
-        else if (has_key ? below.count > 0 && value_is_container(value)
-                         : value.kind == VALUE_OBJECT)
+        else if (value_is_container(value) && (!has_key || below.count > 0))
             mask_write(out, has_key ? below : keys, value);
         else
             value_write(out, value);

@@ -3,10 +3,11 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "libcommon/base/alloc.h"
 #include "libcommon/base/utf8.h"
-#include "libcommon/net/loop.h"
 #include "libpublish/shared.h"
 #include "mql/index/index.h"
 
@@ -34,8 +35,8 @@ static void publisher_free(struct mantis_publisher *publisher) {
         next = parcel->next;
         free(parcel);
     }
-    if (publisher->loop)
-        ev_loop_destroy(publisher->loop);
+    if (publisher->wake_fd >= 0)
+        close(publisher->wake_fd);
     table_free(&publisher->streams);
     table_free(&publisher->wanted_names);
     arena_free(&publisher->arena);
@@ -53,19 +54,15 @@ static int start_thread(struct mantis_publisher *publisher, struct error *err) {
     return status;
 }
 
-static void ignore(struct ev_loop *loop UNUSED, ev_async *watcher UNUSED, int events UNUSED) {}
-
 static int start(struct mantis_publisher *publisher, const char *addresses, struct error *err) {
     struct arena *arena = &publisher->arena;
     if (addresses_read(arena, addresses, &publisher->addresses, err) < 0 ||
         token_read(&publisher->token, err) < 0)
         return -1;
     publisher->token = publisher->token ? arena_copy(arena, text_of(publisher->token)).data : NULL;
-    publisher->settings.arguments =
-        (struct strings){0}; /* They are not for other people's queries. */
-    publisher->loop = loop_new();
-    ev_async_init(&publisher->wake, ignore);
-    ev_async_start(publisher->loop, &publisher->wake);
+    publisher->settings.arguments = (struct strings){0}; /* Not for other people's queries. */
+    if ((publisher->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+        return error_set_errno(err, "cannot open a publisher");
     return start_thread(publisher, err);
 }
 
@@ -88,6 +85,7 @@ struct opening {
 
 static int set_up(struct mantis_publisher *publisher, const struct opening *opening,
                   struct error *err) {
+    publisher->wake_fd = -1;
     publisher->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     publisher->progress = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     publisher->streams = table_new(sizeof(struct mantis_stream));
@@ -140,7 +138,7 @@ void mantis_publisher_close(struct mantis_publisher *publisher) {
     if (!publisher)
         return;
     publisher->closing = true;
-    ev_async_send(publisher->loop, &publisher->wake);
+    eventfd_write(publisher->wake_fd, 1);
     pthread_join(publisher->thread, NULL);
     publisher_free(publisher);
 }

@@ -1,5 +1,6 @@
 /* The calls that an application makes for each event, and the counts that account for them. */
 #include <stdlib.h>
+#include <sys/eventfd.h>
 
 #include "libcommon/base/alloc.h"
 #include "libpublish/shared.h"
@@ -23,7 +24,7 @@ static void push(struct mantis_publisher *publisher, struct parcel *parcel) {
         parcel->next = before;
     while (!atomic_compare_exchange_weak(&publisher->newest, &before, parcel));
     if (!before)
-        ev_async_send(publisher->loop, &publisher->wake);
+        eventfd_write(publisher->wake_fd, 1);
 }
 
 static enum mantis_publish_result enqueue(const struct mantis_stream *stream, const char *json,
@@ -43,6 +44,7 @@ static enum mantis_publish_result enqueue(const struct mantis_stream *stream, co
     *parcel = (struct parcel){.stream = stream, .length = length};
     memcpy(parcel->json, json, length);
     publisher->waiting++;
+    publisher->enqueued++;
     push(publisher, parcel);
     return MANTIS_ENQUEUED;
 }
@@ -59,9 +61,9 @@ void parcel_free(struct mantis_publisher *publisher, struct parcel *parcel) {
     free(parcel);
 }
 
-void publisher_settle(struct mantis_publisher *publisher, enum fate fate, int64_t count) {
-    publisher->fates[fate] += count;
-    publisher->waiting -= count;
+void publisher_settle(struct mantis_publisher *publisher, enum fate fate, int64_t events) {
+    publisher->fates[fate] += events;
+    publisher->waiting -= events;
 }
 
 void publisher_note_progress(struct mantis_publisher *publisher) {
@@ -93,8 +95,10 @@ int mantis_publisher_ready(struct mantis_publisher *publisher, int64_t timeout_m
     return await(publisher, &publisher->polls, 1, INT64_MAX, timeout_ms) ? 0 : -1;
 }
 
+/* Only for what has been enqueued so far, since other threads may never pause. */
 int mantis_publisher_flush(struct mantis_publisher *publisher, int64_t timeout_ms) {
-    return await(publisher, &publisher->waiting, 0, 0, timeout_ms) ? 0 : -1;
+    const int64_t enqueued = publisher->enqueued;
+    return await(publisher, &publisher->dealt_with, enqueued, INT64_MAX, timeout_ms) ? 0 : -1;
 }
 
 bool publisher_await_room(struct mantis_publisher *publisher, size_t length, int64_t timeout_ms) {

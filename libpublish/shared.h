@@ -2,7 +2,6 @@
 #ifndef LIBPUBLISH_SHARED_H
 #define LIBPUBLISH_SHARED_H
 
-#include <ev.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -34,14 +33,13 @@ struct mantis_publisher {
     struct settings settings;
     struct addresses addresses;
     const char *token;
-    struct ev_loop *loop;
-    ev_async wake;
+    int wake_fd; /* An eventfd. libev's own kind aborts the process if it cannot be made. */
     pthread_t thread;
 
-    /* The queue takes no lock: callers push onto a stack, and the thread takes all of it at once.
-     */
+    /* The queue takes no lock: callers push onto a stack, and the thread takes it whole. */
     _Atomic(struct parcel *) newest;
     _Atomic int64_t queued_bytes;
+    _Atomic int64_t enqueued, dealt_with; /* The second counts from the oldest, with no gap. */
 
     _Atomic int64_t waiting, fates[FATES], subscriptions, polls;
     atomic_bool closing, refused, broken;
@@ -55,13 +53,11 @@ struct mantis_publisher {
 };
 
 /* For the publisher's thread. */
-void publisher_settle(struct mantis_publisher *publisher, enum fate fate,
-                      int64_t count); /* Of waiting events. */
+void publisher_settle(struct mantis_publisher *publisher, enum fate fate, int64_t events);
 void publisher_note_progress(struct mantis_publisher *publisher);
 void publisher_note_problem(struct mantis_publisher *publisher, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-void publisher_set_wanted(struct mantis_publisher *publisher,
-                          struct table names); /* It takes the table. */
+void publisher_set_wanted(struct mantis_publisher *publisher, struct table names); /* Takes it. */
 void parcel_free(struct mantis_publisher *publisher, struct parcel *parcel);
 
 void *courier_run(void *publisher); /* The thread itself. */

@@ -25,14 +25,26 @@ static void gather(struct table *members, struct value object, size_t owner, str
     }
 }
 
-static void write_merged(struct buffer *out, const struct merged *member) {
+/* If one of them holds all that the others do, it then comes out in its own order. */
+static void merge_longest_first(struct buffer *out, struct value *objects, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        const struct value object = objects[i];
+        if (object.length > objects[0].length) {
+            objects[i] = objects[0];
+            objects[0] = object;
+        }
+    }
+    json_merge(out, objects, count);
+}
+
+static void write_merged(struct buffer *out, struct merged *member) {
     size_t first = 0;
     while (first < member->count && member->values[first].kind == VALUE_OBJECT)
         first++;
     if (first < member->count || member->count == 1)
         value_write(out, member->values[first % member->count]);
     else
-        json_merge(out, member->values, member->count);
+        merge_longest_first(out, member->values, member->count);
 }
 
 void json_merge(struct buffer *out, const struct value *objects, size_t count) {
@@ -41,7 +53,7 @@ void json_merge(struct buffer *out, const struct value *objects, size_t count) {
     for (size_t i = 0; i < count; i++)
         gather(&members, objects[i], i, &spare);
     buffer_append_byte(out, '{');
-    for (const struct merged *member = table_first(&members); member; member = table_next(member)) {
+    for (struct merged *member = table_first(&members); member; member = table_next(member)) {
         buffer_append(out, ",", member != table_first(&members));
         buffer_append_text(out, value_span(member->key));
         buffer_append_byte(out, ':');

@@ -4,7 +4,7 @@
 #include "libcommon/json/value.h"
 
 /* Appends one object with the members of all. Where several have a key, the first of its values
- * that is not an object wins; if all are objects, they are merged in turn. */
+ * that is not an object wins; if all are objects, they are merged in turn, longest first. */
 void json_merge(struct buffer *out, const struct value *objects, size_t count);
 
 /* Appends an object with the members of `added` put in, in place of any with their keys. Those keys
