@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "libcommon/base/alloc.h"
 #include "libcommon/cli/report.h"
 #include "mantis-sink/sinks.h"
 #include "mql/run/feed.h"
@@ -12,6 +13,20 @@ struct splitter {
     struct index *index;
     struct feed feed;
 };
+
+static void close_pipes(const struct errands *errands) {
+    for (size_t i = 0; i < errands->count; i++)
+        writer_close(&errands->list[i].writer);
+}
+
+/* A halt would lose what is still in the pipes, so the sinks first end as they do on a signal. */
+static void let_sinks_finish(struct feed *feed) {
+    const struct splitter *self = CONTAINER_OF(feed, struct splitter, feed);
+    if (!run_signalled(feed->input.run))
+        run_note_signal(feed->input.run);
+    close_pipes(self->errands);
+    errands_join(self->errands);
+}
 
 static void deal(void *context) {
     struct splitter *self = context;
@@ -30,8 +45,7 @@ static void deal(void *context) {
             feed_wait(&self->feed, NEVER);
     }
     feed_close(&self->feed);
-    for (struct errand *errand = first; errand < end; errand++)
-        writer_close(&errand->writer);
+    close_pipes(self->errands);
 }
 
 static void lay_pipe(struct errand *errand) {
@@ -67,6 +81,7 @@ static int run_all(struct splitter *self) {
     const struct input input = input_of_files(&run, files_standard_input(), SINK_GRACE_MS);
     if (self->index) {
         feed_open(&self->feed, input, self->index, errands->settings.event);
+        self->feed.on_strict_stop = let_sinks_finish;
         for (size_t i = 0; i < errands->count; i++)
             lay_pipe(&errands->list[i]);
     } else {

@@ -1,6 +1,5 @@
 /* Sources and sinks. Each program is a table of connectors, of which its command line picks one, or
- * with
- * --and several, which then run side by side. */
+ * with --and several, which then run side by side. */
 #ifndef MQL_RUN_CONNECTOR_H
 #define MQL_RUN_CONNECTOR_H
 
@@ -55,17 +54,16 @@ struct errands {
     struct program_options program;
     struct settings settings;
     struct errand *list;
-    size_t count;
+    size_t count, running; /* So many have a thread that is yet to be joined. */
 };
 
 struct connector_program {
     const char *name;
-    const char *noun;     /* "source" or "sink". */
-    const char *preamble; /* Of --help. */
-    const struct connector *const
-        *connectors;                        /* The default comes first, and NULL after the last. */
-    const struct option_spec *label_option; /* One that every connector has. It fills the errand. */
-    int (*run)(struct errands *errands);    /* Returns the exit status. */
+    const char *noun;                          /* "source" or "sink". */
+    const char *preamble;                      /* Of --help. */
+    const struct connector *const *connectors; /* The default first, and NULL after the last. */
+    const struct option_spec *label_option;    /* Every connector has it. It fills the errand. */
+    int (*run)(struct errands *errands);       /* Returns the exit status. */
 };
 
 int connector_main(const struct connector_program *program, int argc, char **argv);
@@ -76,6 +74,7 @@ void errands_assign(struct errands *errands, struct run *run, bool lines);
 
 /* Runs them, each on a thread, while `meanwhile` runs on this one unless it is NULL. */
 void errands_run(struct errands *errands, void (*meanwhile)(void *context), void *context);
+void errands_join(struct errands *errands); /* For a `meanwhile` that must see them end. */
 
 /* Passes an input to a writer, and closes both. With `tidy`, see relay(). */
 void errand_copy(const struct errand *errand, struct input input, struct writer writer, bool tidy);

@@ -28,6 +28,7 @@ void errands_run(struct errands *errands, void (*meanwhile)(void *context), void
     while (started < wanted && (errno = pthread_create(&errands->list[started].thread, NULL,
                                                        run_one, &errands->list[started])) == 0)
         started++;
+    errands->running = started;
     if (started < wanted) {
         struct error err;
         error_set_errno(&err, "cannot start a thread");
@@ -37,8 +38,12 @@ void errands_run(struct errands *errands, void (*meanwhile)(void *context), void
         run_one(&errands->list[i]);
     if (meanwhile)
         meanwhile(context);
-    for (size_t i = 0; i < started; i++)
-        pthread_join(errands->list[i].thread, NULL);
+    errands_join(errands);
+}
+
+void errands_join(struct errands *errands) {
+    while (errands->running > 0)
+        pthread_join(errands->list[--errands->running].thread, NULL);
 }
 
 void errand_copy(const struct errand *errand, struct input input, struct writer writer, bool tidy) {

@@ -23,8 +23,14 @@ void feed_close(struct feed *feed) {
     input_close(&feed->input);
 }
 
-void feed_lose(const struct feed *feed, enum loss_reason reason, const char *cause) {
+static void expect_loss(struct feed *feed) {
+    if (feed->on_strict_stop && feed->input.run->options.strict)
+        feed->on_strict_stop(feed);
+}
+
+void feed_lose(struct feed *feed, enum loss_reason reason, const char *cause) {
     struct losses *losses = feed->input.run->losses;
+    expect_loss(feed);
     losses_count(losses, &(struct loss){reason, feed->block.source, feed->lines, cause});
     losses_keep(losses, feed->line, true);
 }
@@ -35,6 +41,7 @@ static void start_block(struct feed *feed) {
     feed->in_block = true;
     index_start(feed->index, block->kind == BLOCK_LINES ? block->text : TEXT(""));
     if (block->kind != BLOCK_LINES) {
+        expect_loss(feed);
         block_reject(block, feed->input.run, feed->limits, feed->lines + 1);
         feed->records += block->starts_line;
         feed->lines += block->kind == BLOCK_LONG_LINE_END;

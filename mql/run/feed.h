@@ -16,6 +16,9 @@ struct feed {
     uint64_t lines;
     int64_t records;  /* Not yet counted. */
     struct text line; /* Of the event in hand. */
+
+    /* Optional. It is called before a lost record halts the run, under --strict. */
+    void (*on_strict_stop)(struct feed *feed);
 };
 
 enum feed_result {
@@ -32,11 +35,10 @@ void feed_close(struct feed *feed); /* It leaves the index. */
 enum feed_result feed_next(struct feed *feed);
 void feed_wait(const struct feed *feed, int64_t timeout_ms);
 
-/* Matches the event in hand, and counts it as rejected if it was too costly for some subscription.
- */
+/* Matches the event in hand, and counts it as rejected if it was too costly for a subscription. */
 const struct matches *feed_match(struct feed *feed);
 
 /* Counts the event in hand as lost. */
-void feed_lose(const struct feed *feed, enum loss_reason reason, const char *cause);
+void feed_lose(struct feed *feed, enum loss_reason reason, const char *cause);
 
 #endif
