@@ -2,13 +2,20 @@
  * wait. */
 #include <inttypes.h>
 
+#include "libcommon/base/utf8.h"
 #include "libcommon/cli/report.h"
 #include "libcommon/json/string.h"
 #include "libpublish/publisher.h"
 #include "mantis-sink/sinks.h"
 #include "mql/run/feed.h"
 
-enum { LOOK_EVERY_MS = 50, FIRST_ANSWER_MS = 3000, LAST_BATCH_MS = 8000, WARN_EVERY_MS = 10000 };
+enum {
+    LOOK_EVERY_MS = 50,
+    FIRST_ANSWER_MS = 3000,
+    AFTER_SIGNAL_MS = 2000, /* For so long, a full queue still holds up the input. */
+    STALLED_MS = 8000,      /* At the end, with no event sent. */
+    WARN_EVERY_MS = 10000,
+};
 
 struct config {
     const char *connect, *stream;
@@ -32,6 +39,7 @@ struct sink {
     struct buffer name;
     struct mantis_stream *usual;
     int64_t problems_told, told_at, sent_counted;
+    int64_t too_long; /* The run has counted these as rejected. */
 };
 
 static int64_t count(const struct sink *self, const char *counter) {
@@ -42,8 +50,9 @@ static void attend(struct sink *self) {
     char problem[MANTIS_MESSAGE_SIZE];
     const int64_t problems = mantis_publisher_problem(self->publisher, problem),
                   now = clock_steady_ms();
-    self->run->counters.out += count(self, "sent") - self->sent_counted;
-    self->sent_counted = count(self, "sent");
+    const int64_t sent = count(self, "sent");
+    self->run->counters.out += sent - self->sent_counted;
+    self->sent_counted = sent;
     if (publisher_is_refused(self->publisher)) {
         struct error err;
         error_set(&err, "%s", problem);
@@ -75,21 +84,35 @@ static void publish(struct sink *self) {
     }
     if (mantis_stream_wanted(stream))
         while (!publisher_await_room(self->publisher, line.length, LOOK_EVERY_MS) &&
-               !self->run->halted && !run_signalled(self->run))
+               !self->run->halted &&
+               clock_steady_ms() < time_after(self->run->signalled_at, AFTER_SIGNAL_MS))
             attend(self);
-    if (mantis_publish(stream, line.data, line.length) == MANTIS_TOO_LONG)
+    if (mantis_publish(stream, line.data, line.length) == MANTIS_TOO_LONG) {
+        self->too_long++;
         feed_lose(&self->feed, LOSS_REJECTED,
                   "longer than the publisher's queue, the limit set by --queue");
+    }
+}
+
+/* Waits for the queue to empty, for as long as it moves. */
+static void drain(struct sink *self) {
+    int64_t done = 0, moved_at = clock_steady_ms();
+    while (!self->run->halted && clock_steady_ms() - moved_at < STALLED_MS &&
+           mantis_publisher_flush(self->publisher, LOOK_EVERY_MS) != 0) {
+        const int64_t before = done;
+        done = count(self, "sent") + count(self, "unmatched");
+        moved_at = done > before ? clock_steady_ms() : moved_at;
+        attend(self);
+    }
+    attend(self);
 }
 
 static void conclude(struct sink *self) {
-    for (int64_t left = LAST_BATCH_MS; left > 0 && !self->run->halted &&
-                                       mantis_publisher_flush(self->publisher, LOOK_EVERY_MS) != 0;
-         left -= LOOK_EVERY_MS)
-        attend(self);
-    attend(self);
-    const int64_t lost = count(self, "dropped") + count(self, "rejected") + count(self, "waiting");
+    const int64_t lost =
+        count(self, "waiting") + count(self, "dropped") + count(self, "rejected") - self->too_long;
     self->run->counters.shed += lost;
+    if (self->run->halted)
+        return;
     struct error err;
     if (lost > 0)
         error_set(&err, "%" PRId64 " events that somebody may have wanted were not delivered",
@@ -116,6 +139,7 @@ static void publish_all(struct sink *self) {
         if (result == FEED_WOULD_WAIT)
             feed_wait(&self->feed, 1000);
     }
+    drain(self);
     conclude(self);
 }
 
@@ -141,6 +165,8 @@ static int check(struct errand *errand, struct error *err) {
     if (errand->operands.count > 0 || !config->connect)
         return error_set(
             err, "publish needs --connect HOST:PORT; there is no master to find one by name");
+    if (config->stream && (!*config->stream || utf8_find_invalid(text_of(config->stream))))
+        return error_set(err, "--stream takes a name, in UTF-8");
     return 0;
 }
 

@@ -38,18 +38,14 @@ struct receiver {
     uint32_t failures;
 };
 
-static void reject(const struct receiver *self, struct text record) {
+static void reject(const struct receiver *self, struct text record, const char *cause) {
     struct losses *losses = self->errand->run->losses;
-    struct error cause;
-    scanner_explain(record, self->errand->settings->event, &cause);
-    losses_count(losses, &(struct loss){LOSS_REJECTED, "a publisher", 0, cause.message});
-    for (const char *newline;
-         (newline = memchr(record.data, '\n', record.length));) { /* One record, one line. */
-        losses_keep(losses, text_between(record.data, newline), false);
-        losses_keep(losses, TEXT(" "), false);
-        record = text_between(newline + 1, text_end(record));
-    }
-    losses_keep(losses, record, true);
+    struct buffer line = {0};
+    for (size_t i = 0; i < record.length; i++) /* One record, one line. */
+        buffer_append(&line, record.data[i] == '\n' ? " " : &record.data[i], 1);
+    losses_count(losses, &(struct loss){LOSS_REJECTED, "a publisher", 0, cause});
+    losses_keep(losses, buffer_text(&line), true);
+    buffer_free(&line);
 }
 
 static struct value read_object(const struct receiver *self, struct text json) {
@@ -63,7 +59,9 @@ static bool take_event(struct receiver *self, struct text json) {
     const struct value event = read_object(self, json);
     errand->run->counters.in++;
     if (event.kind != VALUE_OBJECT) {
-        reject(self, json);
+        struct error cause;
+        scanner_explain(json, errand->settings->event, &cause);
+        reject(self, json, cause.message);
         return false;
     }
     struct buffer line = {0};
@@ -77,26 +75,42 @@ static bool take_event(struct receiver *self, struct text json) {
     return true;
 }
 
+static void take_item(struct receiver *self, struct value item) {
+    const struct value data = json_get(item, "data");
+    if (value_is_string(data)) {
+        take_event(self, string_content(data, &self->spare));
+    } else if (data.kind == VALUE_OBJECT) {
+        take_event(self, value_span(data));
+    } else {
+        self->errand->run->counters.in++;
+        self->spare.length = 0;
+        value_write(&self->spare, item);
+        reject(self, buffer_text(&self->spare), "an item of an envelope has no event in \"data\"");
+    }
+}
+
+/* An ordinary event may well have a key "events", so that one must look like an envelope's. */
+static struct value items_of(struct value body) {
+    const struct value list = json_get(body, "eventList"), events = json_get(body, "events");
+    if (!value_is_null(list))
+        return list;
+    struct value none, item;
+    for (struct walk walk = walk_start(events); walk_next(&walk, &none, &item);)
+        if (value_is_string(json_get(item, "data")))
+            return events;
+    return json_count(events) == 0 ? events : MISSING_VALUE;
+}
+
 /* One bad event in an envelope costs only itself. */
 static bool take_body(struct receiver *self, struct text body) {
     struct parser parser = {.max_depth = (uint32_t)self->errand->settings->event.max_depth + 3};
-    const struct value envelope = parser_read(&parser, body);
-    struct value list = json_get(envelope, "eventList"), none, item;
-    list = value_is_null(list) ? json_get(envelope, "events") : list;
-    const struct value first = json_element(list, 0);
-    if (list.kind != VALUE_ARRAY ||
-        (first.kind != VALUE_MISSING && !value_is_string(json_get(first, "data")) &&
-         value_is_null(json_get(envelope, "eventList"))))
+    const struct value items = items_of(parser_read(&parser, body));
+    if (items.kind != VALUE_ARRAY)
         return take_event(self, body);
-    for (struct walk walk = walk_start(list);
-         !self->errand->run->halted && walk_next(&walk, &none, &item);) {
-        const struct value data = json_get(item, "data");
-        if (value_is_string(data) || data.kind == VALUE_OBJECT)
-            take_event(self, value_is_string(data) ? string_content(data, &self->spare)
-                                                   : value_span(data));
-        else
-            take_event(self, value_is_borrowed(data) ? value_span(data) : TEXT("null"));
-    }
+    struct value none, item;
+    for (struct walk walk = walk_start(items);
+         !self->errand->run->halted && walk_next(&walk, &none, &item);)
+        take_item(self, item);
     return true;
 }
 
@@ -104,8 +118,9 @@ static void take_post(struct receiver *self, struct connection *connection, stru
     struct run *run = self->errand->run;
     run->counters.bytes_in += (int64_t)body.length;
     const bool understood = take_body(self, body);
+    const bool cut_short = run->halted;
     losses_flush(run->losses);
-    if (!writer_flush(&self->errand->writer) || run->halted)
+    if (!writer_flush(&self->errand->writer) || cut_short)
         connection_refuse(connection, 503, "the source is stopping");
     else if (understood)
         connection_reply(connection, 200, "text/plain", TEXT("OK"));
