@@ -141,3 +141,9 @@ stage() {
     refuses 'one expression and a name' mantis-stage flat-map tags
     refuses 'one expression and a name' mantis-stage fold 'n + 1'
 }
+
+@test "a fold that stays null for want of --init says so" {
+    exits 0 mantis-stage fold '0.9 * m + 0.1 * x as m' <<<'{"x":1}'
+    has err '--init'
+    gives mantis-stage fold '0.5 * m + 0.5 * x as m' --init x <<<'{"x":1}' -- '{"x":1,"m":1}'
+}

@@ -130,3 +130,10 @@ outlast_usual_idle() {
     start_live mql 'select count(*)'
     wait_until has err 'nothing will be written until the input ends'
 }
+
+@test "--fill says so when it leaves the gap before a last, unconfirmed event" {
+    { at 0 && at 10 && at 86400; } >in
+    exits 0 mql --time t --fill 'select count(*) as n window 1m' in
+    is out '{"n":2}' '{"n":1}'
+    has err 'was not filled'
+}

@@ -20,6 +20,8 @@ static const char *take_step(const struct fold *fold, struct value *folded, stru
     machine_run(machine, machine->program->code);
     if (!machine->fault && !value_is_null(machine->registers[fold->next]))
         replace(folded, machine->registers[fold->next]);
+    if (value_is_null(*folded))
+        hint_raise(fold->stuck);
     return machine->fault;
 }
 

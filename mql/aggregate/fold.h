@@ -14,6 +14,7 @@ struct fold {
     struct registers inputs;
     struct value when_empty;
     struct value replayed; /* The value so far in a replay, for the owner to release. */
+    struct hint *stuck;    /* For a value that stays null. May be NULL. */
     struct hint *skipped;  /* For a step that fails in a replay, when its event is long gone. */
 };
 

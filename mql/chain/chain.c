@@ -108,8 +108,7 @@ void chain_finish(struct chain *chain, bool cut_short) {
     for (size_t i = 0; i < chain->step_count && !chain->halted; i++)
         if (chain->steps[i]->type->finish)
             chain->steps[i]->type->finish(chain->steps[i]);
-    if (!chain->satisfied)
-        watches_judge(chain);
+    watches_judge(chain);
     chain_deliver(chain);
 }
 

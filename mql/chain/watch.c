@@ -75,8 +75,11 @@ static void advise(const struct stage *stage, const struct node *property, struc
     if (suggest_key(stage, name, advice) ||
         (dot && suggest_key(stage, text_between(dot + 1, text_end(name)), advice)))
         return;
-    if (!property->bare)
+    if (!property->bare || strcmp(property->place.source->name, "--time") == 0)
         buffer_printf(advice, "check its spelling, and each step of the path");
+    else if (strcspn(name.data, "[]") < name.length)
+        buffer_printf(
+            advice, "a path with brackets starts with e, as in e[\"a\"][0] or e[\"a\"][*][\"b\"]");
     else if (resembles(name, TEXT("true")) || resembles(name, TEXT("false")) ||
              resembles(name, TEXT("null")))
         buffer_printf(advice, "true, false and null are written in lower case");

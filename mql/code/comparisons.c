@@ -107,6 +107,8 @@ static struct value is_null_or_false(struct machine *machine, const struct instr
 }
 
 static struct value is_true(struct machine *machine, const struct instruction *at) {
+    if (ARG(0).kind > VALUE_TRUE)
+        hint_raise(at->detail);
     return value_of_bool(ARG(0).kind == VALUE_TRUE);
 }
 

@@ -17,11 +17,15 @@ void functions_list(struct buffer *out);                /* Their names, for a me
 
 /* Those that only the compiler knows. */
 extern const struct function copy_function, is_true_function,
-    is_present_function, /* Anything but missing, null included. */
-    elements_function,   /* An array, or null for anything else. */
-    member_function,     /* (object, key) */
-    element_function,    /* (array or object, index, its spelling) */
-    if_missing_function, /* The first argument, unless that is missing; null is not. */
+    is_present_function,     /* Anything but missing, null included. */
+    elements_function,       /* An array, or null for anything else. */
+    member_function,         /* (object, key) */
+    element_function,        /* (array or object, index, its spelling) */
+    if_missing_function,     /* The first argument, unless that is missing; null is not. */
+    unless_present_function, /* The second if the first is missing; else null, and the detail is
+                                raised. */
+    members_function,    /* An object without the members that later duplicates override; else the
+                            value. */
     numeric_function,    /* A number in computed form, or null. It wants numbers. */
     in_set_function,     /* Its detail is a struct value_set. */
     bound_time_function, /* As the next, but an integer is milliseconds whatever its size. */

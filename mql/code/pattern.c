@@ -1,11 +1,13 @@
 #include "mql/code/pattern.h"
 
+#include "libcommon/base/alloc.h"
 #include "libcommon/json/string.h"
 
 struct translation {
     const struct node *regex;
     const char *at, *end;
     char *out;
+    bool in_class;
     uint32_t depth;   /* Of parentheses. */
     bool inseparable; /* It has alternatives at the top, or flags that may change what "." means. */
     char *last_any;   /* Where the last ".*" at the top was written, */
@@ -26,6 +28,27 @@ static _Noreturn void refuse_here(const struct translation *t, const char *what)
            what);
 }
 
+/* Java's \p{Alpha} and its kin are ASCII only, and are PCRE2's [:alpha:]. */
+static void copy_braced(struct translation *t) {
+    static const char *const posix[] = {"Lower", "Upper",  "ASCII", "Alpha", "Digit",
+                                        "Alnum", "Punct",  "Graph", "Print", "Blank",
+                                        "Cntrl", "XDigit", "Space"};
+    const char *brace = memchr(t->at, '}', (size_t)(t->end - t->at));
+    const struct text name = text_between(t->at + strlen("\\p{"), brace ? brace : t->end);
+    size_t i = 0;
+    while (i < COUNT_OF(posix) && !text_equals(name, text_of(posix[i])))
+        i++;
+    if (!brace || i == COUNT_OF(posix) || t->at[1] == 'x') {
+        copy(t, (size_t)(text_end(name) + 1 - t->at));
+        return;
+    }
+    t->out = stpcpy(stpcpy(t->out, t->in_class ? "[:" : "[[:"), t->at[1] == 'P' ? "^" : "");
+    for (size_t j = 0; j < name.length; j++)
+        *t->out++ = (char)(name.data[j] | 0x20);
+    t->out = stpcpy(t->out, t->in_class ? ":]" : ":]]");
+    t->at = brace + 1;
+}
+
 static void copy_escape(struct translation *t) {
     uint32_t code_point;
     if (next_is(t, "\\Q")) {
@@ -41,6 +64,8 @@ static void copy_escape(struct translation *t) {
             arena_printf(t->regex->place.source->build->arena, "\\x{%x}", code_point);
         t->out = mempcpy(t->out, escape.data, escape.length);
         t->at += length;
+    } else if (next_is(t, "\\p{") || next_is(t, "\\P{") || next_is(t, "\\x{")) {
+        copy_braced(t);
     } else if (next_is(t, "\\K") || next_is(t, "\\C")) {
         refuse_here(t, "this escape");
     } else {
@@ -51,6 +76,7 @@ static void copy_escape(struct translation *t) {
 static void copy_class(struct translation *t) {
     copy(t, next_is(t, "[^") ? 2 : 1);
     copy(t, next_is(t, "]") ? 1 : 0);
+    t->in_class = true;
     while (t->at < t->end && !next_is(t, "]")) {
         if (next_is(t, "[") || next_is(t, "&&"))
             refuse_here(t, "a class within a class (for a bracket, write \\[)");
@@ -59,7 +85,17 @@ static void copy_class(struct translation *t) {
         else
             copy(t, 1);
     }
+    t->in_class = false;
     copy(t, 1);
+}
+
+/* PCRE2 takes a brace that starts no count for plain text. */
+static void copy_count(struct translation *t) {
+    const char *end = t->at + 1 + strspn(t->at + 1, "0123456789");
+    end += *end == ',' ? 1 + strspn(end + 1, "0123456789") : 0;
+    if (!is_digit(t->at[1]) || *end != '}')
+        refuse_here(t, "a { that starts no count (for a brace, write \\{)");
+    copy(t, (size_t)(end + 1 - t->at));
 }
 
 static void open_group(struct translation *t) {
@@ -81,6 +117,8 @@ static void copy_element(struct translation *t) {
         copy_escape(t);
     } else if (next_is(t, "[")) {
         copy_class(t);
+    } else if (next_is(t, "{")) {
+        copy_count(t);
     } else if (next_is(t, "(")) {
         open_group(t);
     } else if (next_is(t, ".*") && t->depth == 0) {

@@ -1,5 +1,6 @@
 #include "mql/code/shape.h"
 
+#include "libcommon/json/duplicates.h"
 #include "libcommon/json/string.h"
 #include "libcommon/json/walk.h"
 
@@ -145,6 +146,8 @@ static bool is_replaced(const struct shape *shape, struct text name,
 static void write_copies(struct buffer *out, const struct shape *shape, struct machine *machine,
                          struct value other) {
     struct value key, value;
+    if (!shape->copies_all) /* A null is left out, and must not uncover an earlier value. */
+        other = json_without_duplicates(other, &machine->spare[1]);
     for (struct walk walk = walk_start(other); walk_next(&walk, &key, &value);) {
         const struct text name = string_content(key, &machine->spare[0]);
         if ((shape->copies_all || (!value_is_null(value) && shape_copies(shape, name))) &&

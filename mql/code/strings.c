@@ -4,6 +4,7 @@
 #include <wctype.h>
 
 #include "libcommon/base/utf8.h"
+#include "libcommon/json/duplicates.h"
 #include "libcommon/json/walk.h"
 #include "mql/code/functions.h"
 #include "mql/code/text_form.h"
@@ -44,7 +45,9 @@ static struct value change_case(struct machine *machine, const struct instructio
 static struct value length(struct machine *machine, const struct instruction *at) {
     if (value_is_string(ARG(0)))
         return value_of_int((int64_t)utf8_count(string_content(ARG(0), &machine->spare[0])));
-    return value_is_container(ARG(0)) ? value_of_int((int64_t)json_count(ARG(0))) : NULL_VALUE;
+    return value_is_container(ARG(0)) ? value_of_int((int64_t)json_count(
+                                            json_without_duplicates(ARG(0), &machine->spare[0])))
+                                      : NULL_VALUE;
 }
 
 static struct value concat(struct machine *machine, const struct instruction *at) {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "libcommon/json/decimal.h"
+#include "libcommon/json/duplicates.h"
 #include "libcommon/json/number.h"
 #include "libcommon/json/walk.h"
 
@@ -27,7 +28,9 @@ static void append_number(struct buffer *out, struct value value) {
 }
 
 /* Goes token by token, so that the cost does not grow with the nesting. */
-static void append_container(struct buffer *out, struct text json) {
+static void append_container(struct buffer *out, struct value container) {
+    struct buffer spare = {0};
+    const struct text json = value_span(json_without_duplicates(container, &spare));
     for (const char *at = json.data, *end = text_end(json); at < end;) {
         const char *after = at + 1;
         if (*at == ',' || *at == ':')
@@ -39,6 +42,7 @@ static void append_container(struct buffer *out, struct text json) {
                              value_of_json(text_between(at, after = json_skip_value(at, end))));
         at = after;
     }
+    buffer_free(&spare);
 }
 
 void text_form_append(struct buffer *out, struct value value) {
@@ -47,7 +51,7 @@ void text_form_append(struct buffer *out, struct value value) {
     else if (value_is_number(value))
         append_number(out, value);
     else if (value_is_container(value))
-        append_container(out, value_span(value));
+        append_container(out, value);
     else
         value_write(out, value);
 }

@@ -1,5 +1,6 @@
 /* Functions that pick a value, or read one out of another. */
 #include "libcommon/event/parser.h"
+#include "libcommon/json/duplicates.h"
 #include "libcommon/json/string.h"
 #include "libcommon/json/walk.h"
 #include "libcommon/time/timestamp.h"
@@ -96,6 +97,15 @@ static struct value if_missing(struct machine *machine, const struct instruction
     return ARG(0).kind == VALUE_MISSING ? ARG(1) : ARG(0);
 }
 
+static struct value unless_present(struct machine *machine, const struct instruction *at) {
+    hint_raise(ARG(0).kind == VALUE_MISSING ? NULL : at->detail);
+    return ARG(0).kind == VALUE_MISSING ? ARG(1) : NULL_VALUE;
+}
+
+static struct value members(struct machine *machine, const struct instruction *at) {
+    return json_without_duplicates(ARG(0), machine_result(machine, at));
+}
+
 const struct function value_functions[] = {
     {"coalesce", coalesce, 1, ANY_NUMBER, false},
     {"number", to_number, 1, 1, false},
@@ -111,3 +121,5 @@ const struct function element_function = {.name = "element", .run = element};
 const struct function if_missing_function = {.name = "if_missing", .run = if_missing};
 const struct function event_time_function = {.name = "event_time", .run = event_time};
 const struct function bound_time_function = {.name = "bound_time", .run = bound_time};
+const struct function unless_present_function = {.name = "unless_present", .run = unless_present};
+const struct function members_function = {.name = "members", .run = members};

@@ -86,12 +86,19 @@ static const struct node *read_call(struct lexer *lexer) {
     return node_is_call(call, "arg") ? bind_argument(call) : node_finish(call);
 }
 
+/* "case x when 1" is "case when x == 1". */
+static const struct node *read_when(struct lexer *lexer, const struct node *subject) {
+    return subject ? node_of_two(NODE_COMPARISON, "==", subject, read_expression(lexer))
+                   : read_condition(lexer);
+}
+
 static const struct node *read_case(struct lexer *lexer) {
     struct node *node = node_new(NODE_CASE, lexer_place(lexer));
     lexer_take(lexer);
+    const struct node *subject = lexer_at(lexer, "when") ? NULL : read_expression(lexer);
     lexer_expect(lexer, "when");
     do {
-        node_add(node, read_condition(lexer));
+        node_add(node, read_when(lexer, subject));
         lexer_expect(lexer, "then");
         node_add(node, read_expression(lexer));
     } while (lexer_accept(lexer, "when"));
@@ -100,6 +107,18 @@ static const struct node *read_case(struct lexer *lexer) {
     lexer_expect(lexer, "end");
     node->place = lexer_since(lexer, node->place.text.data);
     return node_finish(node);
+}
+
+/* Its subject can only be a property, since the tree has it once for each "when". */
+static bool starts_case(struct lexer after_case) {
+    static const char *const after_a_property[] = {"from", "where", "as", "and", "or", NULL};
+    if (lexer_at_any(&after_case, after_a_property))
+        return false;
+    if (after_case.kind == TOKEN_PATH)
+        read_path(&after_case);
+    else if (after_case.kind == TOKEN_WORD && !lexer_at(&after_case, "when"))
+        lexer_take(&after_case);
+    return lexer_at(&after_case, "when");
 }
 
 static const struct node *read_word(struct lexer *lexer) {
@@ -116,7 +135,7 @@ static const struct node *read_word(struct lexer *lexer) {
 
 static const struct node *read_after_word(struct lexer *lexer) {
     const struct lexer ahead = lexer_ahead(lexer);
-    if (lexer_at(lexer, "case") && lexer_at(&ahead, "when"))
+    if (lexer_at(lexer, "case") && starts_case(ahead))
         return read_case(lexer);
     return lexer_at(&ahead, "(") ? read_call(lexer) : read_word(lexer);
 }

@@ -67,7 +67,7 @@ static double read_real(struct lexer *lexer, const char *advice) {
 static int64_t read_count(struct lexer *lexer, int64_t least, const char *advice) {
     const struct lexer start = *lexer;
     int64_t count;
-    if (!units_read_count(lexer_take_run(lexer, "|"), &count) || count < least)
+    if (!units_read_count(lexer_take_run(lexer, "|,"), &count) || count < least)
         lexer_refuse(&start, least ? "a whole number above 0" : "a whole number", advice);
     return count;
 }
@@ -114,6 +114,13 @@ static void read_window(struct lexer *lexer, struct query *query) {
 
 static void read_from(struct lexer *lexer, struct query *query) {
     query->from = read_streams(lexer);
+    const struct text name = query->from.names[0];
+    const char *dot = memrchr(name.data, '.', name.length);
+    if (dot && memmem(dot, (size_t)(text_end(name) - dot), "json", strlen("json")))
+        hint_raise(hint_new(
+            lexer->source->build->hints,
+            "\"from %.*s\" names a stream, and opens no file; give the file after the query",
+            EXCERPT(name)));
 }
 
 static void read_join(struct lexer *lexer, struct query *query) {
@@ -193,6 +200,8 @@ static const struct clause {
 static const char *advice_after(const struct clause *last) {
     if (!last)
         return "put commas between columns, and \"as\" before a name";
+    if (last->read == read_limit)
+        return "\"limit\" takes one number, and there is no offset";
     if (last->read == read_window)
         return "write a unit with no space, as in \"window 5m\"";
     if (last->read == read_where || last->read == read_having)
@@ -207,7 +216,8 @@ static void read_clauses(struct lexer *lexer, struct query *query) {
         while (i < COUNT_OF(clauses) && !lexer_at(lexer, clauses[i].keyword))
             i++;
         if (i == COUNT_OF(clauses))
-            lexer_refuse(lexer, "a clause or the end of the query", advice_after(last));
+            lexer_refuse(lexer, "a clause or the end of the query",
+                         lexer->token.data[0] == '-' ? NULL : advice_after(last));
         if (seen[i] && !clauses[i].repeats)
             refuse(lexer_place(lexer), "a query can have only one \"%s\"", clauses[i].keyword);
         if (last && clauses[i].rank < last->rank)

@@ -66,6 +66,17 @@ void scope_add_column(struct compiler *compiler, struct text name, reg value);
  * the one that the stage began with. What only a step could give is missing. */
 void scope_recompute(struct compiler *compiler, const struct scope *base);
 
+/* advice.c: hints about what was probably meant. Those that are returned, which may be NULL, are
+ * for the program to raise. */
+
+struct hint *hint_of_strings(const struct compiler *compiler,
+                             const struct node *call); /* Or comparison. */
+struct hint *hint_of_number(const struct compiler *compiler, const struct node *operand,
+                            struct place user);
+struct hint *hint_of_non_boolean(const struct compiler *compiler, const struct node *condition);
+void warn_of_quoted_name(const struct compiler *compiler, const struct node *comparison);
+void warn_of_constant(const struct compiler *compiler, const struct node *literal);
+
 /* names.c */
 
 struct text item_name(struct item item); /* Its key in a flat row. */

@@ -10,17 +10,6 @@ static bool has_wildcard(const struct node *node) {
     return path_before_wildcard(node->path).count < node->path.count;
 }
 
-static struct hint *hint_of_strings(const struct compiler *compiler, struct place place,
-                                    bool compares) {
-    return hint_new(
-        compiler->build->hints,
-        compares ? "\"%.*s\" compared a number with a string, and the two never match; "
-                   "convert one side with number(x) or text(x)"
-                 : "\"%.*s\" was given a string where it needs a number, and took it as null; "
-                   "convert it with number(x)",
-        EXCERPT(place.text));
-}
-
 static _Noreturn void refuse_unknown(const struct compiler *compiler, const struct node *call) {
     if (aggregate_find(call->name))
         refuse(call->place,
@@ -71,7 +60,7 @@ static bool is_set(const struct node *node) {
 
 static struct value_set *set_of(const struct compiler *compiler, const struct node *in) {
     struct value_set *set = arena_alloc(compiler->build->arena, sizeof *set);
-    *set = (struct value_set){table_new(0), .mixed = hint_of_strings(compiler, in->place, true)};
+    *set = (struct value_set){table_new(0), .mixed = hint_of_strings(compiler, in)};
     arena_defer(compiler->build->arena, release_set, set);
     struct buffer spare = {0};
     for (size_t i = 1; i < in->count; i++) {
@@ -90,13 +79,14 @@ static struct value_set *set_of(const struct compiler *compiler, const struct no
 static struct instruction prepare_call(struct compiler *compiler, const struct node *node,
                                        const reg *first) {
     struct instruction call = {.function = function_of(compiler, node)};
+    warn_of_quoted_name(compiler, node);
     if (is_set(node))
         call = (struct instruction){
             .function = &in_set_function,
             .detail = set_of(compiler, node),
             .note = arena_printf(compiler->build->arena, "%zu constants", node->count - 1).data};
     else if (call.function->wants_numbers)
-        call.detail = hint_of_strings(compiler, node->place, node->kind == NODE_COMPARISON);
+        call.detail = hint_of_strings(compiler, node);
 
     struct registers arguments = {0};
     for (size_t i = 0; i < (call.function == &in_set_function ? 1 : node->count); i++) {
@@ -147,7 +137,8 @@ static void compile_any(struct compiler *compiler, const struct node *comparison
          rest.count > 0;) {
         const reg left = program_temporary(program), each = program_temporary(program);
         const label exhausted = again;
-        copy_to(compiler, left, value);
+        program_emit(program, (struct instruction){OP_CALL, left, .function = &members_function,
+                                                   ARGS(value)});
         program_place(program, again = program_label(program));
         program_emit(program, (struct instruction){OP_NEXT, each, exhausted, ARGS(left)});
         const struct path steps = path_before_wildcard(path_from(rest, 1));
@@ -190,6 +181,7 @@ void compile_branch(struct compiler *compiler, const struct node *node, bool whe
     else if (node->kind != NODE_LITERAL)
         emit_test(compiler,
                   (struct instruction){.function = &is_true_function,
+                                       .detail = hint_of_non_boolean(compiler, node),
                                        ARGS(compile_value(compiler, node))},
                   when, to);
     else if ((node->value.kind == VALUE_TRUE) == when)
@@ -257,6 +249,6 @@ reg compile_number(struct compiler *compiler, const struct node *node, struct pl
         node->kind == NODE_STAR ? scope_object(compiler) : compile_value(compiler, node);
     return program_call(compiler->program,
                         (struct instruction){.function = &numeric_function,
-                                             .detail = hint_of_strings(compiler, user, false),
+                                             .detail = hint_of_number(compiler, node, user),
                                              ARGS(value)});
 }

@@ -152,17 +152,8 @@ void plan_flat_map(struct plan *plan, const struct node *array, struct text name
 }
 
 reg plan_key(struct plan *plan, const struct node *key) {
-    struct hints *hints = plan->chain->hints;
-    if (key->kind == NODE_LITERAL && value_is_string(key->value))
-        hint_raise(hint_new(hints,
-                            "%.*s is a constant, the same for every event; for the property of "
-                            "that name, write e[%.*s]",
-                            EXCERPT(key->place.text), EXCERPT(value_span(key->value))));
-    else if (key->kind == NODE_LITERAL)
-        hint_raise(hint_new(
-            hints,
-            "%.*s is a constant, the same for every event; name a property or an alias instead",
-            EXCERPT(key->place.text)));
+    if (key->kind == NODE_LITERAL)
+        warn_of_constant(&plan->compiler, key);
     return compile_value(&plan->compiler, key);
 }
 

@@ -38,10 +38,16 @@ static void add_group_key(struct grouping *grouping, const struct columns *colum
     struct compiler quiet = plan->compiler;
     quiet.quiet = true;
     const reg own = compile_value(&quiet, key), other = compile_value(&plan->compiler, aliased);
+    struct hint *both = hint_new(plan->chain->hints,
+                                 "events have a property %.*s of their own, and \"group by\" goes "
+                                 "by that; give the column another alias",
+                                 EXCERPT(key->place.text));
+    grouping_add_key(grouping, NULL, own);
     grouping_add_key(
         grouping, NULL,
-        program_call(quiet.program,
-                     (struct instruction){.function = &if_missing_function, ARGS(own, other)}));
+        program_call(quiet.program, (struct instruction){.function = &unless_present_function,
+                                                         .detail = both,
+                                                         ARGS(own, other)}));
 }
 
 static struct grouping start_grouping(struct plan *plan, const struct query *query,

@@ -42,6 +42,11 @@ static void release_fold(void *object) {
 static struct fold *compile_fold(struct plan *plan, struct item item, const struct node *initial,
                                  struct registers *inputs) {
     struct chain *chain = plan->chain;
+    struct hint *stuck = initial ? NULL
+                                 : hint_new(chain->hints,
+                                            "fold's %.*s starts as null, and an event left it so; "
+                                            "give it a first value with --init EXPR",
+                                            EXCERPT(item.alias));
     if (!initial)
         initial = node_literal(item.node->place,
                                is_total(item.node, item.alias) ? value_of_int(0) : NULL_VALUE);
@@ -57,6 +62,7 @@ static struct fold *compile_fold(struct plan *plan, struct item item, const stru
     fold->next = compile_value(&inner, item.node);
     program_finish(inner.program);
     fold->inputs = capture.here;
+    fold->stuck = stuck;
     fold->when_empty = initial->kind == NODE_LITERAL ? initial->value : NULL_VALUE;
     fold->skipped = hint_new(
         chain->hints, "fold left out an event, on which a regex or concat() went past its limit");

@@ -226,6 +226,15 @@ static bool is_within_prefix(struct items items, struct path path) {
     return false;
 }
 
+/* Of equal names the last wins, and that may be one that a later prefix brings. */
+static bool is_before_prefix(struct items prefixes, struct item item, struct text name) {
+    for (size_t i = 0; i < prefixes.count; i++)
+        if (prefixes.list[i].node->place.text.data > item.node->place.text.data &&
+            text_starts_with(name, prefixes.list[i].node->name))
+            return true;
+    return false;
+}
+
 static void select_item(struct compiler *compiler, struct shape *shape, struct item item,
                         struct items prefixes) {
     struct path_step flat = {.name = item_name(item)};
@@ -234,6 +243,8 @@ static void select_item(struct compiler *compiler, struct shape *shape, struct i
     const reg value = compile_value(compiler, item.node);
     if (!is_within_prefix(prefixes, path) && shape_add(shape, path, value, NULL_LEFT_OUT))
         warn_of_same_name(compiler, flat.name);
+    if (path.count == 1 && is_before_prefix(prefixes, item, path.steps->name))
+        shape_add(shape, path, look_up(compiler, compiler->scope, path).value, NULL_LEFT_OUT);
 }
 
 void scope_select(struct compiler *compiler, struct items items) {

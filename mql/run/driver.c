@@ -15,7 +15,9 @@ enum {
     LIVE_IF_SLOW_AFTER_MS = 2000,
     SLOW_BYTES_PER_MS = 10000,
 
-    ENOUGH_TO_JUDGE = 100, /* Events, after which a live input's missing properties are named. */
+    /* After so many events and so long, a live input's missing properties are named. */
+    ENOUGH_TO_JUDGE = 20,
+    JUDGE_AFTER_MS = 5000,
 };
 
 static struct run *run_of(const struct driver *driver) {
@@ -55,21 +57,22 @@ void driver_flush(struct driver *driver) {
 
 /* Some hints are for an input that may never end. Returns how soon to look again. */
 static int64_t notice_if_live(struct driver *driver, int64_t now) {
+    static const int64_t looks[] = {LIVE_IF_SLOW_AFTER_MS, JUDGE_AFTER_MS, LIVE_AFTER_MS};
     const int64_t age = now - driver->started_at;
     const bool slow = driver->bytes <= age * SLOW_BYTES_PER_MS;
-    if (driver->judged)
-        return NEVER;
     if (age >= (slow ? LIVE_IF_SLOW_AFTER_MS : LIVE_AFTER_MS) && !run_signalled(run_of(driver))) {
         driver->live = true;
         hint_raise(driver->chain->if_live);
     }
-    if (age >= LIVE_AFTER_MS && driver->records >= ENOUGH_TO_JUDGE) {
+    if (!driver->judged && driver->live && age >= JUDGE_AFTER_MS &&
+        driver->records >= ENOUGH_TO_JUDGE) {
         driver->judged = true;
         watches_judge(driver->chain);
     }
-    return age < LIVE_IF_SLOW_AFTER_MS ? LIVE_IF_SLOW_AFTER_MS - age
-           : age < LIVE_AFTER_MS       ? LIVE_AFTER_MS - age
-                                       : NEVER;
+    for (size_t i = 0; i < COUNT_OF(looks); i++)
+        if (age < looks[i])
+            return looks[i] - age;
+    return NEVER;
 }
 
 static struct tally commit_long_line(const struct driver *driver, const struct block *block) {

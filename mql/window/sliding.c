@@ -168,6 +168,14 @@ static void advance(struct step *step) {
 }
 
 static void finish(struct step *step) {
+    const struct window *window = (struct window *)step;
+    const struct timeline *timeline = &step->timeline;
+    if (window->spec.timing.fill && timeline->now != NO_TIME && timeline->leap != NO_TIME &&
+        window_first_start(window, timeline->leap) >
+            window_last_start(window, timeline->now) + window->spec.shape.step)
+        hint_raise(hint_new(step->stage->chain->hints,
+                            "the gap before the last event was not filled, since it is over an "
+                            "hour long and no later event confirms it"));
     close_until((struct sliding *)step, NEVER - 1);
 }
 

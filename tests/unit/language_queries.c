@@ -72,6 +72,15 @@ TEST(test_projections) {
     gives_on("{'\\u0061b':1,'ac':null,'b':2}", NULL, "select e[^'a'], b as ab", "{'ab':2}\n");
 }
 
+TEST(test_of_equal_names_the_last_wins) {
+    gives_on("{'v':1,'k':'a'}\n{'k':'b'}", NULL, "select k as 'v', e[^'v']",
+             "{'v':1}\n{'v':'b'}\n");
+    gives_on("{'v':1,'w':2,'v':null}", NULL, "select e[^'v']", "{}\n");
+    gives_on("{'o':{'x':1,'\\u0078':2}}", NULL,
+             "select e['o'][*] == 1 as a, length(o) as n, text(o) as t",
+             "{'a':false,'n':1,'t':'{x=2}'}\n");
+}
+
 TEST(test_aggregates_in_expressions) {
     gives("select sum(ms) / count(*) as mean, round(stddev(ms)) as sd, max(ms * 2), last(h), "
           "median(ms)",
@@ -105,8 +114,12 @@ TEST(test_groups_and_order) {
           "{'h':'B','code':'500','ms':30}\n{'h':'b','code':'200','ms':20}\n");
     gives_on("{'k':2.0}\n{'k':2}\n{'k':'\\u0061'}\n{'k':'a'}", NULL,
              "select k, count(*) as n group by k", "{'k':2.0,'n':2}\n{'k':'\\u0061','n':2}\n");
-    gives_on("{'a':1,'b':1}\n{'a':2,'b':1}", NULL, "select a as 'b', count(*) as n group by b",
-             "{'b':1,'n':2}\n");
+    struct answer answer = ask_of("select a as 'k', list(a) as l group by k", NULL,
+                                  "{'a':1}\n{'a':2}\n{'a':3,'k':1}\n{'a':4,'k':1}");
+    assert_string_equal(answer.rows.data,
+                        "{\"k\":1,\"l\":[1]}\n{\"k\":2,\"l\":[2]}\n{\"k\":3,\"l\":[3,4]}\n");
+    assert_non_null(strstr(answer.hints.data, "a property k of their own"));
+    answer_free(&answer);
 }
 
 TEST(test_order_by_sees_nested_columns) {
@@ -175,6 +188,14 @@ TEST(test_hints_name_the_right_form) {
     hints("select stage_id", "did you mean e[\"Stage ID\"]?");
     hints("select * where h == a", "for a string write 'a'");
     hints("select ms * 1e3 as us", "1.0E3");
+    hints("select mgs limit 1", "no event had the property mgs");
+    hints("select * where \"Stage ID\" = 2", "write e[\"Stage ID\"]");
+    hints("select sum(\"Stage ID\")", "write e[\"Stage ID\"]");
+    hints("select sum(ms > 10)", "case when");
+    hints("select h || code as x", "concat(a, b)");
+    hints("select * where ms", "ms is not null");
+    hints("select * from access.ndjson", "after the query");
+    hints("select t[0]", "e[\"a\"][0]");
     hints("select ms/1000", "a space on each side");
     hints("select * where h == NULL", "lower case");
     hints("select * where code >= 500", "number(x)");
@@ -195,6 +216,9 @@ TEST(test_refusals_say_what_would_work) {
     refuses("select a limit 1 limit 2", "only one \"limit\"");
     refuses("select distinct a", "group by");
     refuses("select a, from stream", "comma");
+    refuses("select count(*)-1", "a space on each side");
+    refuses("select a limit 1, 2", "no offset");
+    refuses("select * where a ==~ /a{,2}/", "\\{");
     refuses("select count(*)/2", "a space on each side");
     refuses("select * where a like 'x%'", "==~");
     refuses("select * where a ==~ /x/i", "(?i)");
@@ -358,6 +382,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_spelling),
         cmocka_unit_test(test_projections),
+        cmocka_unit_test(test_of_equal_names_the_last_wins),
         cmocka_unit_test(test_aggregates_in_expressions),
         cmocka_unit_test(test_the_bounds_of_a_window_are_always_milliseconds),
         cmocka_unit_test(test_groups_and_order),

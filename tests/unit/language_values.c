@@ -92,7 +92,9 @@ TEST(test_regexes) {
           {"'a..' ==~ /a\\.*/", "true"}, {"'ab' ==~ /a\\.*/", "false"},
           {"'a*b' ==~ /a[.*]/", "false"}, {"'a.*' ==~ /\\Qa.*/", "true"},
           {"'ab' ==~ /\\Qa.*/", "false"}, {"s ==~ /.*^Z.*/", "true"}, {"s ==~ /Z\\w+/", "false"},
-          {"e ==~ /aA./", "true"}, {"'abab' ==~ /.*ab/", "true"}, {"'ab' ==~ /a|ab/", "true"});
+          {"e ==~ /aA./", "true"}, {"s ==~ /\\p{Alpha}+/", "false"}, {"s ==~ /\\p{L}{6}/", "true"},
+          {"s ==~ /[\\p{Upper}ü]+\\P{Digit}*/", "true"}, {"'abab' ==~ /.*ab/", "true"},
+          {"'ab' ==~ /a|ab/", "true"});
 }
 
 TEST(test_conditions) {
@@ -110,7 +112,8 @@ TEST(test_conditions) {
           {"e['p']['q'][*]['v'] between 2 and 4", "false"}, {"e['l'][*] is null", "true"},
           {"e[*] == 9", "true"}, {"e['l'][*][*] == 2", "true"}, {"s ==+ l", "false"},
           {"'fox' ==+ l", "true"}, {"case when f then 1 when n > 5 then 2 else 3 end", "2"},
-          {"case when z then 1 end", NULL});
+          {"case when z then 1 end", NULL}, {"case n when 6 then 1 when 7 then 2 end", "2"},
+          {"case e['z'] when 1 then 1 else 0 end", "0"});
 }
 
 int main(void) {
