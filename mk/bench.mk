@@ -1,9 +1,13 @@
 # make bench. tests/bench/run describes its settings.
 
 BENCH_TOOLS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+BENCH_LIBS := -lm
 
 $(BENCH_TOOLS): $(BUILD)/%: $(BUILD)/tests/%.o $(BUILD)/common.a
-	$(call link,$(CC) $(ALL_LDFLAGS),-lm)
+	$(call link,$(CC) $(ALL_LDFLAGS),$(BENCH_LIBS))
+
+$(BUILD)/bench/idle-publisher: $(BUILD)/libpublish.a
+$(BUILD)/bench/idle-publisher: BENCH_LIBS := $(publish_LIBS)
 
 .PHONY: bench
 bench: $(PROGRAMS) $(BENCH_TOOLS)

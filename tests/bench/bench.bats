@@ -77,3 +77,18 @@ fails_with() {
     run "$bench" nonsense
     fails_with "workloads pipeline"
 }
+
+@test "a query that miscounts among many fails the run" {
+    spoil_mql sed '7s/"matches":/&1/'
+    run "$bench" queries
+    fails_with "the answers differ"
+}
+
+@test "a sink that loses an event fails the run" {
+    printf '#!/usr/bin/env bash\nsed -u 1d | %q "$@"\n' "$(command -v mantis-sink)" >mantis-sink
+    chmod +x mantis-sink
+    PATH=$PWD:$PATH run "$bench" subscribers
+    fails_with "the answers differ"
+    PATH=$PWD:$PATH run "$bench" latency
+    fails_with "in place of event 0"
+}

@@ -3,7 +3,7 @@
 
 is_fresh() {
     local recipe
-    for recipe in "$here"/*.c "${BASH_SOURCE[0]}"; do
+    for recipe in "$here"/*.{c,awk} "${BASH_SOURCE[0]}"; do
         [[ $1 -nt $recipe ]] || return 1
     done
 }
@@ -51,4 +51,26 @@ need_sample() {
 keys_ts=1700000000000
 need_keys() {
     cached keys seq -f "{\"ts\":$keys_ts,\"user\":\"user-%.0f\",\"bytes\":1500}" "$EVENTS"
+}
+
+# jq would round a user_id, so it gets them as strings.
+write_w5() {
+    sed 's/"user_id": *\([0-9]*\)/"user_id":"\1"/' events |
+        jq -r '[.path, .status, .country, .user_id, .latency_ms, .user_agent] | @tsv' |
+        sort -t $'\t' -k 4,4n | awk -f "$here/w5.awk"
+}
+
+# Makes w5.mql, and in w5.counts what mql --count should say of it.
+need_w5() {
+    need_events
+    cached w5 write_w5
+    cut -f 2 w5 >w5.mql
+    awk '{ printf "{\"query\":%d,\"matches\":%d}\n", NR, $1 }' w5 >w5.counts
+    ((EVENTS != 1000000)) || adds_up matches 1962527 "cat w5.counts"
+}
+
+# The same events, with a serial number at the end of each user agent.
+need_unique_agents() {
+    need_events
+    cached unique-agents awk '{ sub(/"user_agent": *"[^"]*/, "& Build/" NR); print }' events
 }
