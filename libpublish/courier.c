@@ -202,7 +202,8 @@ static void on_polled(void *context, const struct outcome *outcome) {
     const int64_t now = clock_steady_ms();
     self->poll = NULL;
     if (!outcome->fault && outcome->status == 200 && demand_update(&self->demand, outcome->body)) {
-        self->polled->failing = publisher->refused = false;
+        self->polled->failing = false;
+        publisher->refused = false;
         self->answered_at = now;
         publisher->polls++;
     } else {
@@ -286,7 +287,8 @@ void *courier_run(void *context) {
         work(&self);
         clean_up(&self);
     } else {
-        publisher->broken = publisher->refused = true;
+        publisher->broken = true;
+        publisher->refused = true;
         publisher_set_wanted(publisher, table_new(0));
         publisher_note_problem(publisher, "memory ran out, so nothing more is published");
     }

@@ -34,7 +34,8 @@ static enum mantis_publish_result enqueue(const struct mantis_stream *stream, co
         publisher->fates[FATE_REJECTED]++;
         return MANTIS_TOO_LONG;
     }
-    const bool fits = (publisher->queued_bytes += cost_of(length)) <= publisher->options.queue_size;
+    const int64_t before = atomic_fetch_add(&publisher->queued_bytes, cost_of(length));
+    const bool fits = before + cost_of(length) <= publisher->options.queue_size;
     struct parcel *parcel = fits ? malloc(sizeof *parcel + length) : NULL;
     if (!parcel) {
         publisher->queued_bytes -= cost_of(length);

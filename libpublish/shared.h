@@ -60,6 +60,6 @@ void publisher_note_problem(struct mantis_publisher *publisher, const char *form
 void publisher_set_wanted(struct mantis_publisher *publisher, struct table names); /* Takes it. */
 void parcel_free(struct mantis_publisher *publisher, struct parcel *parcel);
 
-void *courier_run(void *publisher); /* The thread itself. */
+void *courier_run(void *context); /* The thread itself, given the publisher. */
 
 #endif
