@@ -75,6 +75,11 @@ static struct mantis_stream *stream_of_event(struct sink *self) {
     return mantis_publisher_stream(self->publisher, self->name.data);
 }
 
+static bool may_hold_up_input(const struct run *run) {
+    return !run->halted &&
+           (!run_signalled(run) || clock_steady_ms() - run->signalled_at < AFTER_SIGNAL_MS);
+}
+
 static void publish(struct sink *self) {
     struct mantis_stream *stream = stream_of_event(self);
     const struct text line = self->feed.line;
@@ -82,11 +87,9 @@ static void publish(struct sink *self) {
         feed_lose(&self->feed, LOSS_DROPPED, "dropped: a publisher can have at most 1024 streams");
         return;
     }
-    if (mantis_stream_wanted(stream))
-        while (!publisher_await_room(self->publisher, line.length, LOOK_EVERY_MS) &&
-               !self->run->halted &&
-               clock_steady_ms() < time_after(self->run->signalled_at, AFTER_SIGNAL_MS))
-            attend(self);
+    while (mantis_stream_wanted(stream) && may_hold_up_input(self->run) &&
+           !publisher_await_room(self->publisher, line.length, LOOK_EVERY_MS))
+        attend(self);
     if (mantis_publish(stream, line.data, line.length) == MANTIS_TOO_LONG) {
         self->too_long++;
         feed_lose(&self->feed, LOSS_REJECTED,
@@ -94,10 +97,17 @@ static void publish(struct sink *self) {
     }
 }
 
+/* After a signal, it leaves time to say what was lost before the run's own deadline. */
+static bool has_patience(const struct sink *self, int64_t moved_at) {
+    const int64_t now = clock_steady_ms();
+    return now - moved_at < (run_signalled(self->run) ? AFTER_SIGNAL_MS : STALLED_MS) &&
+           now < time_after(self->run->signalled_at, STOP_DEADLINE_MS - AFTER_SIGNAL_MS);
+}
+
 /* Waits for the queue to empty, for as long as it moves. */
 static void drain(struct sink *self) {
     int64_t done = 0, moved_at = clock_steady_ms();
-    while (!self->run->halted && clock_steady_ms() - moved_at < STALLED_MS &&
+    while (!self->run->halted && has_patience(self, moved_at) &&
            mantis_publisher_flush(self->publisher, LOOK_EVERY_MS) != 0) {
         const int64_t before = done;
         done = count(self, "sent") + count(self, "unmatched");
@@ -115,7 +125,7 @@ static void conclude(struct sink *self) {
         return;
     struct error err;
     if (lost > 0)
-        error_set(&err, "%" PRId64 " events that somebody may have wanted were not delivered",
+        error_set(&err, "%" PRId64 " events that somebody may have wanted were not acknowledged",
                   lost);
     else if (count(self, "polls") == 0)
         error_set(&err, "%s never answered, so nothing was published", self->config->connect);

@@ -198,8 +198,22 @@ sends_again() {
     send '{"n":2}' '{"n":3}'
     end_input
     ends job 1
-    has err '2 events that somebody may have wanted were not delivered'
+    has err '2 events that somebody may have wanted were not acknowledged'
     stats_say '.in == 3 and .out == 1 and .dropped == 2'
+}
+
+@test "a signal ends it with a count of the loss, though the source is stuck" {
+    job_with 'select n'
+    start_live "${PUBLISH[@]}" --queue 1K --stats
+    send '{"n":1}'
+    receives a '{"n":1}'
+    signal source STOP
+    numbered 1000 >&7
+    end_input
+    signal job INT
+    ends job 1
+    has err 'were not acknowledged'
+    stats_say '.in == 1001 and .dropped >= 1000 and .out + .dropped == .in'
 }
 
 @test "a worker that is down is passed over" {
