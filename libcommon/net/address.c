@@ -16,7 +16,7 @@ static bool read_host_and_port(struct arena *arena, struct text text, struct add
         arena_copy(arena, bracketed ? text_between(host.data + 1, text_end(host) - 1) : host).data;
     address->port = arena_printf(arena, "%d", (int)port).data;
     address->url = arena_printf(arena, "http://%.*s:%s/", TEXT_FORMAT(host), address->port).data;
-    return !strpbrk(address->host, bracketed ? "/@?# " : "/@?# :");
+    return *address->host && !strpbrk(address->host, bracketed ? "/@?# []" : "/@?# []:");
 }
 
 int address_read(struct arena *arena, const char *text, struct address *address,
@@ -27,6 +27,9 @@ int address_read(struct arena *arena, const char *text, struct address *address,
         const char *authority = strstr(text, "//") + 2;
         if (memchr(authority, '@', strcspn(authority, "/?")))
             return error_set(err, "an address cannot hold a password; set MANTIS_TOKEN instead");
+        if (strcspn(authority, "/?") == 0 || strchr(text, '#'))
+            return error_set(err, "\"%s\" is not an address; a URL needs a host, and no \"#\"",
+                             text);
         address->url = text;
     } else if (text_starts_with(text_of(text), TEXT("unix:")) && text[strlen("unix:")]) {
         address->unix_path = text + strlen("unix:");

@@ -18,7 +18,7 @@ struct request_reader {
     struct request request;
     enum request_progress progress;
     struct verdict fault;
-    bool under_way, in_value;
+    bool under_way, in_value, past_head;
     size_t head_length;
     struct buffer url, name, values[KEPT_HEADERS], body, unpacked;
 };
@@ -44,6 +44,7 @@ static int on_begin(http_parser *parser) {
     for (size_t i = 0; i < KEPT_HEADERS; i++)
         reader->values[i].length = 0;
     reader->under_way = true;
+    reader->past_head = false;
     return 0;
 }
 
@@ -63,10 +64,11 @@ static bool says(const struct buffer *text, const char *word) {
     return text->length == strlen(word) && strncasecmp(text->data, word, text->length) == 0;
 }
 
-/* The values of a repeated header run together, and so match nothing. */
+/* The values of a repeated header run together, and so match nothing. Trailers are not kept: the
+ * head has been judged by then. */
 static int on_value(http_parser *parser, const char *at, size_t length) {
     struct request_reader *reader = parser->data;
-    size_t header = 0;
+    size_t header = reader->past_head ? KEPT_HEADERS : 0;
     while (header < KEPT_HEADERS && !says(&reader->name, header_names[header]))
         header++;
     reader->in_value = true;
@@ -100,6 +102,7 @@ static int refuse_length(struct request_reader *reader) {
 static int on_head(http_parser *parser) {
     struct request_reader *reader = parser->data;
     const struct buffer *encoding = &reader->values[ENCODING];
+    reader->past_head = true;
     if (parser->content_length != UINT64_MAX && parser->content_length > LONGEST_BODY)
         return refuse_length(reader);
     if (encoding->length > 0 && !says(encoding, "gzip") && !says(encoding, "identity"))

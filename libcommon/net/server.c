@@ -128,8 +128,8 @@ static void take_head(struct connection *connection, const struct request *reque
 }
 
 static void take_request(struct connection *connection, const struct request *request) {
-    if (request->credentials.preflight)
-        connection_reply(connection, 200, "text/plain", TEXT(""));
+    if (request->credentials.preflight) /* It has shown no token, so it may not keep its place. */
+        reply(connection, 200, "text/plain", TEXT(""), true);
     else
         connection->server->handle(connection->server->context, connection, request);
 }

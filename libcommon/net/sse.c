@@ -126,10 +126,22 @@ void sse_reader_free(struct sse_reader *reader) {
     buffer_free(&reader->last_id);
 }
 
+/* Netflix's clients discard whatever starts with "ping", and in Base64 a block can. Its first two
+ * bytes are then its length, which can be spelled in three. Returns the new size. */
+static size_t unlike_ping(char *packed, size_t size) {
+    if (!text_starts_with((struct text){packed, size}, TEXT("\xA6\x29\xE0")))
+        return size;
+    memmove(packed + 3, packed + 2, size - 2);
+    packed[1] = '\xA9';
+    packed[2] = '\0';
+    return size + 1;
+}
+
 void sse_write_batch(struct buffer *out, struct text batch) {
     size_t size = snappy_max_compressed_length(batch.length);
-    char *packed = xmalloc(size);
+    char *packed = xmalloc(size + 1);
     snappy_compress(batch.data, batch.length, packed, &size);
+    size = unlike_ping(packed, size);
     buffer_append_text(out, TEXT("data: "));
     uint8_t *base64 = (uint8_t *)buffer_reserve(out, (size + 2) / 3 * 4 + 1);
     out->length += (size_t)EVP_EncodeBlock(base64, (const uint8_t *)packed, (int)size);
