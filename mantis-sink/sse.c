@@ -88,11 +88,15 @@ static void read_block(struct sink *self) {
     }
 }
 
+static bool has_waited_enough(const struct sink *self) {
+    return (int64_t)audience_size(&self->audience) >= self->config->wait_for ||
+           run_signalled(self->run);
+}
+
 static void on_change(struct audience *audience) {
     struct sink *self = CONTAINER_OF(audience, struct sink, audience);
-    const bool enough =
-        (int64_t)audience->subscriber_count >= self->config->wait_for || run_signalled(self->run);
-    if ((self->phase == AWAITING && enough) || (self->phase == HELD_UP && !is_held_up(self))) {
+    if ((self->phase == AWAITING && has_waited_enough(self)) ||
+        (self->phase == HELD_UP && !is_held_up(self))) {
         self->phase = READING;
         read_in(self, 0);
     } else if (self->phase == ENDING) {

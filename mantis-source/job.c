@@ -51,15 +51,16 @@ static int read_sample(struct job_config *config, struct error *err) {
 }
 
 /* With a seat of its own, a new connection turns out any stale one that would take a share of the
- * events. */
-static void add_identity(struct buffer *url, const struct errand *errand, const char *unique) {
+ * events. Each address has its own, or two names of one sink would turn each other out for ever. */
+static void add_identity(struct buffer *url, const struct errand *errand, const char *unique,
+                         size_t seat) {
     const struct job_config *config = errand->config;
     const char *client = !config->client_id ? unique
                          : config->broadcast
                              ? arena_printf(errand->arena, "%s_%s", config->client_id, unique).data
                              : config->client_id;
     form_add(url, "clientId", text_of(client));
-    form_add(url, "slotId", text_of(unique));
+    form_add(url, "slotId", arena_printf(errand->arena, "%s_%zu", unique, seat));
 }
 
 static const char *url_of(const struct errand *errand, const struct address *address,
@@ -68,7 +69,7 @@ static const char *url_of(const struct errand *errand, const struct address *add
     struct arena *arena = errand->arena;
     struct buffer url = {0};
     buffer_printf(&url, "%s", address->url);
-    add_identity(&url, errand, unique);
+    add_identity(&url, errand, unique, (size_t)(address - config->addresses.list));
     form_add(&url, "subscriptionId",
              arena_printf(arena, "%" PRId32, (int32_t)java_hash(criterion)));
     form_add(&url, "criterion", criterion);

@@ -98,7 +98,6 @@ static void on_closed(void *owner) {
     *(member->previous ? &member->previous->next : &audience->members) = member->next;
     if (member->next)
         member->next->previous = member->previous;
-    audience->subscriber_count -= member->group != NULL;
     outbox_close(&member->outbox);
     member_free(member);
     audience->on_change(audience);
@@ -114,7 +113,6 @@ static void seat(struct member *member, struct connection *connection) {
     if ((member->next = audience->members))
         member->next->previous = member;
     audience->members = member;
-    audience->subscriber_count += member->group != NULL;
     outbox_open(&member->outbox, &audience->room, &connection->channel, wishes);
     connection_stream(connection, &handlers, member);
     if (wishes->wants_list)
@@ -161,6 +159,13 @@ void audience_close(struct audience *audience) {
     roster_close(&audience->roster);
     free(audience->offered);
     buffer_free(&audience->spare);
+}
+
+size_t audience_size(const struct audience *audience) {
+    size_t size = 0;
+    for (const struct member *member = audience->members; member; member = member->next)
+        size += member->group && !member->outbox.ended;
+    return size;
 }
 
 void audience_end(struct audience *audience, bool whole) {

@@ -14,7 +14,6 @@ struct audience {
     struct index *index;
     struct roster roster;
     struct member *members;
-    size_t subscriber_count; /* Less those that only follow the roster. */
 
     uint64_t event, turn;
     struct group **offered;
@@ -30,6 +29,9 @@ void audience_open(struct audience *audience);
 void audience_close(struct audience *audience); /* Once every connection has. */
 
 void audience_admit(void *audience, struct connection *connection, const struct request *request);
+
+/* Less those that only follow the roster, and those that are on their way out. */
+size_t audience_size(const struct audience *audience);
 
 /* Puts the index's event in the outboxes of those who want it. */
 void audience_deliver(struct audience *audience);

@@ -218,6 +218,7 @@ void outbox_end(struct outbox *outbox, bool whole) {
     if (whole)
         sse_write_comment(&outbox->channel->out, "end");
     channel_finish(outbox->channel);
+    outbox_recount(outbox);
 }
 
 void outbox_dismiss(struct outbox *outbox, const char *reason) {
@@ -228,4 +229,5 @@ void outbox_dismiss(struct outbox *outbox, const char *reason) {
         sse_write_error(&outbox->channel->out, reason);
     channel_set_deadline(outbox->channel, LAST_WORDS_SECONDS);
     channel_finish(outbox->channel);
+    outbox_recount(outbox);
 }
