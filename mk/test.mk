@@ -10,6 +10,10 @@ $(BUILD)/support.a: $(call objects,$(call sources_in,tests/support))
 $(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/%: $(BUILD)/tests/%.o $(BUILD)/support.a $(NET_ARCHIVES)
 	$(call link,$(CC) $(ALL_LDFLAGS),-lcmocka -ljansson $(NET_LIBS) $(LIBS))
 
+# These test a part of a program, which is in no archive.
+$(BUILD)/unit/completeness: $(BUILD)/mantis-source/completeness.o
+$(BUILD)/unit/wishes: $(BUILD)/mantis-sink/sse/wishes.o
+
 .PHONY: test
 test: all $(SUITES) $(TEST_TOOLS) $(ARM64_TOOLS) $(BENCH_TOOLS)
 	$(Q)$(WITH_PROGRAMS) MANTIS_TEST_CFLAGS='$(SANITIZERS)' tests/run $(SUITES)
