@@ -8,10 +8,12 @@
 #include "libcommon/json/string.h"
 #include "libcommon/json/walk.h"
 #include "libpublish/mask.h"
+#include "mql/plan/clauses.h"
 
 struct wish {
     struct subscription *subscription; /* NULL if it was refused: it is not tried again. */
     uint64_t listed_in;
+    bool names_type;
 };
 
 void demand_open(struct demand *demand, struct mantis_publisher *publisher) {
@@ -68,7 +70,10 @@ static void subscribe(struct demand *demand, struct text id, struct value entry)
     struct error err;
     const struct interest interest = {"query", string_content(json_get(entry, "query"), &query),
                                       .time = time.data, .owner = wish};
-    *wish = (struct wish){index_add(demand->index, interest, &err), demand->list_number};
+    *wish =
+        (struct wish){index_add(demand->index, interest, &err), .listed_in = demand->list_number};
+    wish->names_type =
+        wish->subscription && query_names_key(subscription_query(wish->subscription), TEXT("type"));
     if (!wish->subscription)
         publisher_note_problem(demand->publisher, "a subscription is ignored: %s", err.message);
     buffer_free(&query);
@@ -139,11 +144,21 @@ static struct value union_of(struct demand *demand, const struct matches *matche
     return value_of_json(buffer_text(&demand->merged));
 }
 
+/* The protocol overwrites "type". A client that runs "where" again must find the application's own.
+ */
+static bool type_is_wanted(const struct matches *matches) {
+    for (size_t i = 0; i < matches->count; i++)
+        if (((const struct wish *)subscription_owner(matches->list[i]))->names_type)
+            return true;
+    return false;
+}
+
 static struct value tags_of(struct demand *demand, const char *stream,
                             const struct matches *matches) {
     struct buffer *tags = &demand->tags;
     tags->length = 0;
-    buffer_append_text(tags, TEXT("{\"type\":\"EVENT\",\"mantisStream\":"));
+    buffer_append_text(tags, type_is_wanted(matches) ? TEXT("{") : TEXT("{\"type\":\"EVENT\","));
+    buffer_append_text(tags, TEXT("\"mantisStream\":"));
     string_write(tags, text_of(stream));
     buffer_append_text(tags, TEXT(",\"matched-clients\":"));
     for (size_t i = 0; i < matches->count; i++) {

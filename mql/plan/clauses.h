@@ -30,6 +30,9 @@ const struct node *columns_substitute(const struct columns *columns, const struc
 
 /* server.c */
 
+bool query_names_key(const struct query *query,
+                     struct text key); /* At the top level, in any clause. */
+
 /* A select list of all that the client half reads, and `time` too unless that is NULL. */
 struct items query_needs(const struct query *query, const struct node *time);
 

@@ -26,9 +26,8 @@ static void need_items(struct needs *needs, struct items items) {
         need(needs, items.list[i].node);
 }
 
-struct items query_needs(const struct query *query, const struct node *time) {
-    const struct place anywhere = query->select.list->node->place;
-    struct needs needs = {.arena = anywhere.source->build->arena};
+static struct needs needs_of(const struct query *query) {
+    struct needs needs = {.arena = query->select.list->node->place.source->build->arena};
     need_items(&needs, query->select);
     for (size_t i = 0; i < query->join_count; i++)
         need(&needs, query->joins[i].on);
@@ -37,6 +36,21 @@ struct items query_needs(const struct query *query, const struct node *time) {
     need(&needs, query->anomaly.of);
     need(&needs, query->having);
     need_items(&needs, query->order);
+    return needs;
+}
+
+bool query_names_key(const struct query *query, struct text key) {
+    const struct items named = needs_of(query).items;
+    for (size_t i = 0; i < named.count; i++)
+        if (named.list[i].node->path.count > 0 &&
+            text_equals(named.list[i].node->path.steps->name, key))
+            return true;
+    return false;
+}
+
+struct items query_needs(const struct query *query, const struct node *time) {
+    const struct place anywhere = query->select.list->node->place;
+    struct needs needs = needs_of(query);
     need(&needs, time);
     if (query_names_streams(query))
         need(&needs, node_key(anywhere, STREAM_TAG));

@@ -54,6 +54,14 @@ TEST(test_streams_are_wanted_while_they_are_listed) {
     assert_false(mantis_stream_wanted(usual));
 }
 
+TEST(test_type_is_overwritten_unless_a_query_names_it) {
+    demand_update(&demand, LIST(WISH("a", "select * where n == 1") "," WISH(
+                               "b", "select * where type == 'click'")));
+    expect("{\"n\":1,\"type\":\"view\"}", "{\"n\":1," TAGS("[\"a\"]") "}");
+    expect("{\"type\":\"click\"}",
+           "{\"type\":\"click\",\"mantisStream\":\"defaultStream\",\"matched-clients\":[\"b\"]}");
+}
+
 TEST(test_a_reply_that_is_no_list_changes_nothing) {
     demand_update(&demand, LIST(WISH("a", "select n")));
     const char *const replies[] = {"", "OK", "[]", "{}", "{\"subscriptionList\":["};
@@ -107,6 +115,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(test_streams_are_wanted_while_they_are_listed),
         CASE(test_a_reply_that_is_no_list_changes_nothing),
+        CASE(test_type_is_overwritten_unless_a_query_names_it),
         CASE(test_true_and_false_are_queries),
         CASE(test_a_bad_entry_costs_only_itself_and_is_named_once),
         CASE(test_one_past_the_limit_waits_for_a_place),
