@@ -1,12 +1,13 @@
 #include "mantis-source/job.h"
 
 #include <inttypes.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "libcommon/base/random.h"
 #include "libcommon/cli/units.h"
 #include "libcommon/net/form.h"
 #include "mantis-source/completeness.h"
-#include "mql/code/sampling.h"
 #include "mql/query.h"
 
 enum { MOST_PER_SECOND = 10000 };
@@ -70,8 +71,9 @@ static const char *url_of(const struct errand *errand, const struct address *add
     struct buffer url = {0};
     buffer_printf(&url, "%s", address->url);
     add_identity(&url, errand, unique, (size_t)(address - config->addresses.list));
-    form_add(&url, "subscriptionId",
-             arena_printf(arena, "%" PRId32, (int32_t)java_hash(criterion)));
+    /* Within a client an id keeps its first query, so Java's hash, which collides, will not do. */
+    const uint64_t hash = XXH64(criterion.data, criterion.length, 0);
+    form_add(&url, "subscriptionId", arena_printf(arena, "%016" PRIx64, hash));
     form_add(&url, "criterion", criterion);
     buffer_printf(&url,
                   "&enablePings=true&heartbeatSec=1&enableMetaMessages=true&metaMessagesSec=%d",

@@ -127,6 +127,19 @@ END
     diff alone in
 }
 
+@test "criteria of one --client-id stay apart, even if Java would hash them alike" {
+    serve sink --wait-for 2
+    for key in Aa BB; do
+        follow "$key" "$(address_of sink)" --client-id team --criterion "select * where k == '$key'"
+    done
+    feed sink '{"k":"Aa"}' '{"k":"BB"}'
+    finish sink
+    for key in Aa BB; do
+        ends "$key" 0
+        is "$key" "{\"k\":\"$key\"}"
+    done
+}
+
 @test "--sample holds events back at the source" {
     numbered 1000 >in
     through in --sample 5
