@@ -39,14 +39,20 @@ void exchange_cancel(struct exchange *exchange) {
     free(exchange);
 }
 
+/* For a unix socket, libcurl would name the host and port of the URL, which mean nothing. */
+static const char *fault_of(const struct exchange *exchange, CURLcode result) {
+    if (result == CURLE_OK)
+        return NULL;
+    const bool misleading = result == CURLE_COULDNT_CONNECT && exchange->spec.address->unix_path;
+    return exchange->fault[0] && !misleading ? exchange->fault : curl_easy_strerror(result);
+}
+
 static void conclude(struct exchange *exchange, CURLcode result) {
     curl_off_t retry_after = 0;
     curl_easy_getinfo(exchange->easy, CURLINFO_RETRY_AFTER, &retry_after);
     const struct outcome outcome = {
         .status = status_of(exchange),
-        .fault = result == CURLE_OK   ? NULL
-                 : exchange->fault[0] ? exchange->fault
-                                      : curl_easy_strerror(result),
+        .fault = fault_of(exchange, result),
         .hopeless = result == CURLE_PEER_FAILED_VERIFICATION ||
                     result == CURLE_SSL_CACERT_BADFILE || result == CURLE_URL_MALFORMAT,
         .body = buffer_text(&exchange->body),
