@@ -33,6 +33,14 @@ void key_remove(struct step *step, struct table *table, void *record) {
     step->stage->chain->freed++;
 }
 
+void keys_remove_all(struct step *step, struct table *table) {
+    for (struct key *key = table_first(table); key; key = table_next(key))
+        free(key->spelling);
+    allowance_return(&step->budget.keys, table->count);
+    step->stage->chain->freed += table->count;
+    table_free(table);
+}
+
 void key_values(const struct step *step, const struct table *table, const void *record,
                 struct value *values) {
     const char *spelling = ((const struct key *)record)->spelling;

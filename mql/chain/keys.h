@@ -15,6 +15,7 @@ struct key {
  * has then been counted as dropped. */
 void *key_add(struct step *step, struct table *table, const struct arrival *arrival);
 void key_remove(struct step *step, struct table *table, void *record);
+void keys_remove_all(struct step *step, struct table *table); /* Far quicker than one by one. */
 
 static inline void *key_find_or_add(struct step *step, struct table *table,
                                     const struct arrival *arrival) {

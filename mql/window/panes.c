@@ -44,13 +44,12 @@ static struct pane *pane_named(struct panes *self, struct text name, struct span
 
 static void end_pane(struct panes *self, struct pane *pane, bool write) {
     struct window *window = &self->window;
-    for (struct group *group; (group = table_first(&pane->groups));) {
+    for (struct group *group = table_first(&pane->groups); group; group = table_next(group)) {
         if (write)
             window_write(window, pane->span, &pane->groups, group, group->block);
         summary_clear(&window->spec.summary, group->block);
-        key_remove(&window->step, &pane->groups, group);
     }
-    table_free(&pane->groups);
+    keys_remove_all(&window->step, &pane->groups);
     agenda_cancel(&self->agenda, &pane->closing);
     table_remove(&self->panes, pane);
     allowance_return(&window->step.budget.windows, 1);

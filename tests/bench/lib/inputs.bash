@@ -72,5 +72,9 @@ need_w5() {
 # The same events, with a serial number at the end of each user agent.
 need_unique_agents() {
     need_events
-    cached unique-agents awk '{ sub(/"user_agent": *"[^"]*/, "& Build/" NR); print }' events
+    # Not with sub(), since mawk remembers every replacement and grows ever slower.
+    # shellcheck disable=SC2016 # The dollars are awk's.
+    cached unique-agents awk 'match($0, /"user_agent": *"[^"]*/) {
+        $0 = substr($0, 1, RSTART + RLENGTH - 1) " Build/" NR substr($0, RSTART + RLENGTH)
+    } 1' events
 }
