@@ -222,6 +222,8 @@ static void receive(struct errand *errand) {
 
 static int check(struct errand *errand, struct error *err) {
     struct config *config = errand->config;
+    if (errand->label)
+        return error_set(err, "publish takes no --stream, since each publisher names its own");
     if (!config->subscriptions)
         return error_set(
             err, "publish needs --subscriptions URL, the address of the SSE sink downstream");

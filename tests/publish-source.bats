@@ -99,10 +99,8 @@ java_request() {
     is wire '{"n":1}'
 }
 
-@test "--stream replaces the publisher's stream" {
-    start_source --stream ours
-    envelope '{"mantisStream":"theirs","n":1}' | post 200
-    is wire '{"n":1,"mantisStream":"ours"}'
+@test "--stream is refused, since subscriptions go by the publisher's own" {
+    refuses 'each publisher names its own' mantis-source publish --subscriptions unix:s --stream ours
 }
 
 @test "the subscriptions go with the sink, and come back with it" {

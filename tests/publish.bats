@@ -113,6 +113,16 @@ probe_is_withheld() {
     receives b '{"n":1}' '{"n":2}' '{"n":3}'
 }
 
+@test "subscribers with one clientId and different targetApps are not a group" {
+    start_job
+    subscribe a 'select n' 'clientId=g&targetApp=shop'
+    subscribe b 'select n' 'clientId=g&targetApp=bank'
+    wait_until subscriptions_are 1 shop
+    wait_until subscriptions_are 1 bank
+    lines '{"n":1}' '{"n":2}' | gives "${PUBLISH[@]}" --app bank --
+    receives b '{"n":1}' '{"n":2}'
+}
+
 write_secrets() {
     lines '{"param.password":"hunter2"}' '{"param":{"password":"hunter2"}}' \
         '{"param":{"p\u0061ssword":"hunter2"}}' '{"card":"hunter2","card":"hunter2"}' \

@@ -30,7 +30,8 @@ static void adopt_first_query(struct member *member) {
 static struct group *find_group(const struct audience *audience, const struct wishes *wishes) {
     for (const struct member *other = audience->members; other; other = other->next)
         if (is_fellow(other, wishes) && same(other->wishes.criterion, wishes->criterion) &&
-            same(other->wishes.time, wishes->time))
+            same(other->wishes.time, wishes->time) &&
+            same(other->wishes.target_app, wishes->target_app))
             return other->group;
     return NULL;
 }

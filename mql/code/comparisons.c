@@ -116,12 +116,24 @@ static struct value is_present(struct machine *machine, const struct instruction
     return value_of_bool(ARG(0).kind != VALUE_MISSING);
 }
 
+/* A regex on a small allowance gets the usual one for an odd event, but not for many. */
+static bool may_borrow(struct machine *machine) {
+    enum { LOAN = 1000, MOST_DEBT = 10 * LOAN };
+    const bool may =
+        machine->regex_allowance < USUAL_REGEX_ALLOWANCE && machine->regex_debt + LOAN <= MOST_DEBT;
+    machine->regex_debt += may ? LOAN : 0;
+    return may;
+}
+
 bool match_arg(struct machine *machine, const struct instruction *at, struct text *found) {
     if (value_is_null(ARG(0)))
         return false;
     const struct text subject = text_form(ARG(0), &machine->spare[0]);
-    const enum regex_result result =
+    enum regex_result result =
         regex_match(at->detail, &machine->matcher, subject, machine->regex_allowance, found);
+    machine->regex_debt -= machine->regex_debt > 0;
+    if (result == REGEX_GAVE_UP && may_borrow(machine))
+        result = regex_match(at->detail, &machine->matcher, subject, USUAL_REGEX_ALLOWANCE, found);
     if (result == REGEX_GAVE_UP)
         machine->fault = "a regex backtracked too far on it";
     return result == REGEX_MATCH;

@@ -22,6 +22,7 @@ struct machine {
     struct value *gathered;  /* Room for the arguments of any instruction. */
     struct matcher *matcher; /* Made on first use. */
     uint32_t regex_allowance;
+    uint32_t regex_debt; /* For matches that needed more than that; each match pays off one. */
     struct random random;
 };
 

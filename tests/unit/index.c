@@ -215,6 +215,24 @@ TEST(test_a_costly_regex_is_undecided_and_the_others_match) {
     index_free(index);
 }
 
+TEST(test_a_guest_may_be_costly_on_an_odd_event_but_not_on_many) {
+    const struct settings settings = settings_default();
+    struct index *index = index_new(&settings, host_of_clock(), GUEST_REGEX_ALLOWANCE);
+    subscribe(index, "select * where s ==~ /.*foo.*bar.*/");
+    struct buffer event = {0}, padded = {0};
+    buffer_printf(&event, "{\"s\":\"bar ");
+    for (int i = 0; i < 200; i++)
+        buffer_printf(&event, "foo Chrome ");
+    buffer_printf(&event, "\"}");
+    for (int i = 0; i <= 10; i++) {
+        assert_int_equal(match_one(index, &padded, event.data, NULL)->count, 0);
+        assert_int_equal(index_undecided(index)->count, i == 10);
+    }
+    buffer_free(&event);
+    buffer_free(&padded);
+    index_free(index);
+}
+
 static int64_t read_clock(void *now) {
     return *(int64_t *)now;
 }
@@ -278,6 +296,7 @@ int main(void) {
         cmocka_unit_test(test_each_subscription_gets_what_its_server_half_would_send),
         cmocka_unit_test(test_values_that_never_repeat_outgrow_the_cache_and_still_match),
         cmocka_unit_test(test_a_costly_regex_is_undecided_and_the_others_match),
+        cmocka_unit_test(test_a_guest_may_be_costly_on_an_odd_event_but_not_on_many),
         cmocka_unit_test(test_a_rate_counts_events_before_where_sees_them),
         cmocka_unit_test(test_to_a_publisher_from_stream_means_the_default_stream_alone),
         cmocka_unit_test(test_the_literal_of_a_regex_is_one_that_every_match_has),
