@@ -212,8 +212,8 @@ static const char *other_format(struct text line, const char *fault_at) {
     return NULL;
 }
 
-/* What lenient writers put in, and JSON does not have. */
-static const char *usual_slip(struct text line, const char *fault_at) {
+/* The fault, unless it is something that lenient writers put in and JSON does not have. */
+static const char *cause_of(struct text line, const char *fault_at, const char *fault) {
     const struct text rest = text_between(fault_at, text_end(line));
     if (text_starts_with(rest, TEXT("NaN")) || text_starts_with(rest, TEXT("Infinity")) ||
         text_starts_with(rest, TEXT("-Infinity")))
@@ -224,7 +224,8 @@ static const char *usual_slip(struct text line, const char *fault_at) {
     while (fault_at > line.data && json_is_space(fault_at[-1]))
         fault_at--;
     const bool closes = rest.data[0] == '}' || rest.data[0] == ']';
-    return closes && fault_at > line.data && fault_at[-1] == ',' ? "a bracket after a comma" : NULL;
+    return closes && fault_at > line.data && fault_at[-1] == ',' ? "a bracket after a comma"
+                                                                 : fault;
 }
 
 void scanner_explain_too_long(struct event_limits limits, struct error *cause) {
@@ -246,13 +247,11 @@ void scanner_explain(struct text line, struct event_limits limits, struct error 
     else if (parser.too_deep)
         error_set(cause, "nested deeper than %" PRId64 ", the limit set by --max-depth",
                   limits.max_depth);
-    else if (!parser.fault)
+    else if (!parser.fault_at)
         error_set(cause, "%s, where an event must be an object", value_describe(value));
     else if (parser.fault_at == text_end(line))
         error_set(cause, "not JSON: the line ends too soon (%s)", parser.fault);
     else
-        error_set(cause, "not JSON: %s at byte %td",
-                  usual_slip(line, parser.fault_at) ? usual_slip(line, parser.fault_at)
-                                                    : parser.fault,
+        error_set(cause, "not JSON: %s at byte %td", cause_of(line, parser.fault_at, parser.fault),
                   parser.fault_at - line.data + 1);
 }

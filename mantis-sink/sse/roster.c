@@ -65,7 +65,7 @@ void roster_add(struct roster *roster, struct listing *listing, const struct wis
     write_parameter(&members, "time", wishes->time);
     buffer_printf(&members, "}}");
     buffer_printf(&id, "MantisPushRequestEvents_%016" PRIx64 "_",
-                  (uint64_t)XXH64(members.data, members.length, 0));
+                  (uint64_t)XXH64(buffer_text(&members).data, members.length, 0));
     if (wishes->subscription)
         buffer_printf(&id, "%s", wishes->subscription);
     else
