@@ -92,8 +92,7 @@ static bool may_warn(struct upstream *upstream) {
 
 static void take_drop_notice(struct upstream *upstream, struct text json) {
     struct parser parser = {.max_depth = 4};
-    const struct value value =
-        json_member(parser_read(&parser, json), value_of_json(TEXT("\"value\"")));
+    const struct value value = json_get(parser_read(&parser, json), "value");
     int64_t dropped;
     if (!value_is_string(value) || !units_read_count(string_body(value), &dropped))
         return;

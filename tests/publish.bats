@@ -176,7 +176,7 @@ write_secrets() {
     has err 'unix:source never answered'
 }
 
-@test "a source that comes back is used again" {
+lose_source_after_one_event() {
     job_with 'select n'
     start_live "${PUBLISH[@]}" --stats
     send '{"n":1}'
@@ -184,6 +184,10 @@ write_secrets() {
     counters_reach job '.out == 1'
     signal source TERM
     ends source 0
+}
+
+@test "a source that comes back is used again" {
+    lose_source_after_one_event
     send '{"n":2}'
     wait_until has err 'unix:source: '
     start_source
@@ -198,13 +202,7 @@ sends_again() {
 }
 
 @test "events for a source that has gone are counted, and fail the run" {
-    job_with 'select n'
-    start_live "${PUBLISH[@]}" --stats
-    send '{"n":1}'
-    receives a '{"n":1}'
-    counters_reach job '.out == 1'
-    signal source TERM
-    ends source 0
+    lose_source_after_one_event
     send '{"n":2}' '{"n":3}'
     end_input
     ends job 1

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <strings.h>
 
 struct text {
     const char *data;
@@ -33,6 +34,10 @@ static inline struct text text_from(struct text text, size_t offset) {
 
 static inline bool text_equals(struct text a, struct text b) {
     return a.length == b.length && memcmp(a.data, b.data, a.length) == 0;
+}
+
+static inline bool text_equals_ignoring_case(struct text text, const char *word) {
+    return text.length == strlen(word) && strncasecmp(text.data, word, text.length) == 0;
 }
 
 static inline bool text_starts_with(struct text text, struct text prefix) {

@@ -3,14 +3,10 @@
 #include <openssl/crypto.h>
 #include <strings.h>
 
-static bool same_ignoring_case(struct text a, const char *b) {
-    return a.length == strlen(b) && strncasecmp(a.data, b, a.length) == 0;
-}
-
 static bool allows_origin(const struct gate *gate, struct text origin) {
     for (size_t i = 0; origin.length > 0 && i < gate->origins.count; i++)
         if (strcmp(gate->origins.items[i], "*") == 0 ||
-            same_ignoring_case(origin, gate->origins.items[i]))
+            text_equals_ignoring_case(origin, gate->origins.items[i]))
             return true;
     return false;
 }
@@ -25,8 +21,8 @@ static bool allows_host(const struct gate *gate, struct text host) {
     bool numeric = true;
     for (size_t i = 0; i < name.length; i++)
         numeric &= is_digit(name.data[i]) || name.data[i] == '.';
-    return numeric || same_ignoring_case(name, "localhost") ||
-           same_ignoring_case(name, gate->own_host);
+    return numeric || text_equals_ignoring_case(name, "localhost") ||
+           text_equals_ignoring_case(name, gate->own_host);
 }
 
 static bool bears_token(struct text authorization, const char *token) {
@@ -39,8 +35,8 @@ static bool bears_token(struct text authorization, const char *token) {
 struct verdict gate_judge(const struct gate *gate, const struct credentials *credentials) {
     const bool allowed = allows_origin(gate, credentials->origin);
     const bool from_page = credentials->origin.length > 0 ||
-                           same_ignoring_case(credentials->fetch_site, "cross-site") ||
-                           same_ignoring_case(credentials->fetch_site, "same-site");
+                           text_equals_ignoring_case(credentials->fetch_site, "cross-site") ||
+                           text_equals_ignoring_case(credentials->fetch_site, "same-site");
     if (from_page && !allowed)
         return (struct verdict){
             403, "web pages of this origin may not call; the server's --allow-origin lets one in",

@@ -2,7 +2,6 @@
 
 #include <http_parser.h>
 #include <stdlib.h>
-#include <strings.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -61,7 +60,7 @@ static int on_name(http_parser *parser, const char *at, size_t length) {
 }
 
 static bool says(const struct buffer *text, const char *word) {
-    return text->length == strlen(word) && strncasecmp(text->data, word, text->length) == 0;
+    return text_equals_ignoring_case(buffer_text(text), word);
 }
 
 /* The values of a repeated header run together, and so match nothing. Trailers are not kept: the

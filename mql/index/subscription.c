@@ -7,16 +7,12 @@
 #include "mql/plan/clauses.h"
 #include "mql/query.h"
 
-static struct text key_of(const struct node *node) {
-    return (struct text){(const char *)&node->fingerprint, sizeof node->fingerprint};
-}
-
 static struct operand *use_operand(struct index *index, struct origin *origin,
                                    const struct node *node) {
-    struct operand *operand = table_find(&index->operands, key_of(node));
+    struct operand *operand = table_find(&index->operands, node_fingerprint(node));
     if (!operand) {
         const struct formula value = formula_of(origin, node, index->regex_allowance);
-        operand = table_insert(&index->operands, key_of(node));
+        operand = table_insert(&index->operands, node_fingerprint(node));
         *operand = (struct operand){origin_hold(origin), .value = value};
     }
     operand->users++;
@@ -25,7 +21,7 @@ static struct operand *use_operand(struct index *index, struct origin *origin,
 
 static struct predicate *use_predicate(struct index *index, struct origin *origin,
                                        struct conjunct conjunct) {
-    struct predicate *predicate = table_find(&index->predicates, key_of(conjunct.node));
+    struct predicate *predicate = table_find(&index->predicates, node_fingerprint(conjunct.node));
     if (!predicate) {
         struct predicate made = {.form = conjunct.form};
         if (made.form.kind == FORM_OTHER || made.form.kind == FORM_TEXT)
@@ -33,7 +29,7 @@ static struct predicate *use_predicate(struct index *index, struct origin *origi
         if (made.form.kind != FORM_OTHER)
             made.operand = use_operand(index, origin, made.form.operand);
         made.origin = origin_hold(origin);
-        *(predicate = table_insert(&index->predicates, key_of(conjunct.node))) = made;
+        *(predicate = table_insert(&index->predicates, node_fingerprint(conjunct.node))) = made;
     }
     predicate->users++;
     return predicate;

@@ -1,7 +1,5 @@
 #include "mql/lang/lexer.h"
 
-#include <strings.h>
-
 #include "libcommon/base/alloc.h"
 
 #define SPACES " \t\n\v\f\r"
@@ -109,8 +107,7 @@ struct text lexer_take_string(struct lexer *lexer) {
 }
 
 bool lexer_at(const struct lexer *lexer, const char *token) {
-    return lexer->token.length == strlen(token) &&
-           strncasecmp(lexer->token.data, token, lexer->token.length) == 0;
+    return text_equals_ignoring_case(lexer->token, token);
 }
 
 const char *lexer_at_any(const struct lexer *lexer, const char *const *tokens) {

@@ -34,13 +34,9 @@ static struct value read_object(struct lexer *lexer, struct place *place) {
     return object;
 }
 
-static struct value member(struct place place, struct value object, const char *name) {
-    return json_member(object, string_new(place.source->build->arena, text_of(name)));
-}
-
 static struct value number_member(struct place place, struct value object, const char *name,
                                   int64_t fallback) {
-    const struct value value = member(place, object, name);
+    const struct value value = json_get(object, name);
     if (!value_is_null(value) && !value_is_number(value))
         refuse(place, "\"%s\" must be a number", name);
     return value_is_null(value) ? value_of_int(fallback) : number_of(value);
@@ -90,8 +86,8 @@ void read_sample(struct lexer *lexer, struct query *query) {
         .threshold = number_real(number_member(place, object, "threshold", USUAL_FACTOR)),
         .factor = number_real(number_member(place, object, "factor", USUAL_FACTOR)),
         .salt = salt.integer,
-        .keys = read_keys(place, member(place, object, "keys")),
-        .extrapolate = member(place, object, "extrapolate").kind == VALUE_TRUE,
+        .keys = read_keys(place, json_get(object, "keys")),
+        .extrapolate = json_get(object, "extrapolate").kind == VALUE_TRUE,
     };
-    read_strategy(place, member(place, object, "strategy"), sample);
+    read_strategy(place, json_get(object, "strategy"), sample);
 }

@@ -124,6 +124,11 @@ const struct node *node_of_two(enum node_kind kind, const char *name, const stru
 bool node_is_call(const struct node *node, const char *name);
 bool node_any(const struct node *node, bool (*test)(const struct node *node));
 
+/* As a key for a table. */
+static inline struct text node_fingerprint(const struct node *node) {
+    return (struct text){(const char *)&node->fingerprint, sizeof node->fingerprint};
+}
+
 /* The steps before the first wildcard. */
 struct path path_before_wildcard(struct path path);
 

@@ -10,10 +10,6 @@ static void free_columns(void *columns) {
     table_free(&((struct columns *)columns)->by_fingerprint);
 }
 
-static struct text fingerprint_of(const struct node *node) {
-    return (struct text){(const char *)&node->fingerprint, sizeof node->fingerprint};
-}
-
 static void enter(struct table *table, struct text key, const struct item *item) {
     const struct item **entry = table_find(table, key);
     if (!entry)
@@ -31,7 +27,7 @@ const struct columns *columns_of(struct plan *plan, struct items select) {
     *columns = (struct columns){table_new(sizeof(struct item *)), table_new(sizeof(struct item *))};
     arena_defer(&plan->chain->arena, free_columns, columns);
     for (const struct item *item = select.list; item < select.list + select.count; item++) {
-        enter(&columns->by_fingerprint, fingerprint_of(item->node), item);
+        enter(&columns->by_fingerprint, node_fingerprint(item->node), item);
         if (item->alias.data && item->node->kind != NODE_LITERAL &&
             !node_any(item->node, needs_window))
             enter(&columns->by_alias, item->alias, item);
@@ -48,7 +44,7 @@ const struct node *columns_aliased_by(const struct columns *columns, const struc
 const struct node *columns_substitute(const struct columns *columns, const struct node *node) {
     if (node->count == 0 || is_aggregate_call(node))
         return node;
-    const struct item *item = entered(&columns->by_fingerprint, fingerprint_of(node));
+    const struct item *item = entered(&columns->by_fingerprint, node_fingerprint(node));
     if (item)
         return node_key(node->place, item_name(*item));
     struct node *copy = node_without_operands(node);

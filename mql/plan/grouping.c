@@ -16,13 +16,13 @@ static struct table *index_table(struct arena *arena) {
 }
 
 /* The entry for a key, which is 0 if it is new. */
-static uint32_t *entry(struct table *table, const void *key, size_t size) {
-    uint32_t *index = table_find(table, (struct text){key, size});
-    return index ? index : table_insert(table, (struct text){key, size});
+static uint32_t *entry(struct table *table, struct text key) {
+    uint32_t *index = table_find(table, key);
+    return index ? index : table_insert(table, key);
 }
 
 static uint32_t *given_for(const struct grouping *grouping, const struct node *node) {
-    return entry(grouping->givens, &node->fingerprint, sizeof node->fingerprint);
+    return entry(grouping->givens, node_fingerprint(node));
 }
 
 static struct arena *arena_of(const struct grouping *grouping) {
@@ -109,7 +109,8 @@ static uint32_t add_result(struct grouping *grouping, struct aggregate aggregate
         aggregate.type == &average_type ? &sum_type : aggregate.type;
     const uint64_t makings[] = {(uintptr_t)kept_as, (uintptr_t)aggregate.inner,
                                 argument->fingerprint};
-    uint32_t *earlier = entry(grouping->states, makings, sizeof makings);
+    uint32_t *earlier =
+        entry(grouping->states, (struct text){(const char *)makings, sizeof makings});
     if (*earlier) {
         summary_share(&grouping->spec.summary, arena_of(grouping), aggregate,
                       *earlier - GIVEN_KEYS - grouping->keys.count);
@@ -156,8 +157,7 @@ static bool needs_event(const struct node *node) {
 
 static const struct node *lift(struct grouping *grouping, const struct node *node,
                                enum lifting lifting) {
-    const enum window_kind kind = grouping->spec.shape.kind;
-    if (is_bound(node) && (kind == WINDOW_TIME || kind == WINDOW_SESSION))
+    if (is_bound(node) && window_is_timed(grouping->spec.shape))
         return given_node(grouping, node,
                           node_is_call(node, "window_start") ? GIVEN_START : GIVEN_END);
     if (is_aggregate_call(node))
@@ -201,7 +201,7 @@ static const char *describe(const struct grouping *grouping) {
 static void foresee_surprises(const struct grouping *grouping) {
     struct chain *chain = grouping->plan->chain;
     const struct window_spec *spec = &grouping->spec;
-    const bool timed = spec->shape.kind == WINDOW_TIME || spec->shape.kind == WINDOW_SESSION;
+    const bool timed = window_is_timed(spec->shape);
     if (timed && !spec->timing.time)
         chain->if_file =
             hint_new(chain->hints, "this window follows the clock, and a file is read all at once; "
@@ -251,7 +251,7 @@ void grouping_write_keys_and_bounds(const struct grouping *grouping) {
     struct plan *plan = grouping->plan;
     for (uint32_t i = 0; i < plan->keys.count; i++)
         scope_add_column(&plan->compiler, item_name(plan->key_items.list[i]), plan->keys.list[i]);
-    if (grouping->spec.shape.kind == WINDOW_TIME || grouping->spec.shape.kind == WINDOW_SESSION) {
+    if (window_is_timed(grouping->spec.shape)) {
         scope_add_column(&plan->compiler, TEXT("window_start"), grouping->given[GIVEN_START]);
         scope_add_column(&plan->compiler, TEXT("window_end"), grouping->given[GIVEN_END]);
     }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "libcommon/base/alloc.h"
+#include "libcommon/base/utf8.h"
 #include "libcommon/cli/report.h"
 #include "libcommon/io/writer.h"
 #include "mql/chain/intake.h"
@@ -82,7 +83,7 @@ static int add_chain(struct batch *batch, struct entry *entry, struct interest i
 }
 
 static bool is_blank_or_comment(struct text line) {
-    line = text_from(line, text_starts_with(line, TEXT("\xEF\xBB\xBF")) ? 3 : 0);
+    line = text_from(line, text_starts_with(line, UTF8_BOM) ? UTF8_BOM.length : 0);
     while (line.length > 0 && strchr(" \t\r", line.data[0]))
         line = text_from(line, 1);
     return line.length == 0 || text_starts_with(line, TEXT("--")) || line.data[0] == '#';

@@ -2,6 +2,10 @@
 
 #include "mql/chain/keys.h"
 
+bool window_is_timed(struct window_shape shape) {
+    return shape.kind == WINDOW_TIME || shape.kind == WINDOW_SESSION;
+}
+
 bool window_merges(struct window_shape shape) {
     return shape.kind == WINDOW_SESSION || shape.length > shape.step;
 }
@@ -17,10 +21,6 @@ struct window *window_new(struct chain *chain, const struct window_spec *spec) {
     return panes_new(chain, spec);
 }
 
-static bool is_timed(struct window_shape shape) {
-    return shape.kind == WINDOW_TIME || shape.kind == WINDOW_SESSION;
-}
-
 /* The scratch block holds something only if memory ran out while a row was being made. */
 static void release(void *object) {
     struct window *window = object;
@@ -34,8 +34,8 @@ void *window_base_new(struct chain *chain, const struct step_type *type, size_t 
     struct arena *arena = &chain->arena;
     const size_t result_count = spec->summary.result_count;
     struct window *window =
-        step_new(chain, type, size, spec->key_count, is_timed(spec->shape) ? &spec->timing : NULL,
-                 spec->shape.length);
+        step_new(chain, type, size, spec->key_count,
+                 window_is_timed(spec->shape) ? &spec->timing : NULL, spec->shape.length);
     window->spec = *spec;
     summary_bind(&window->spec.summary, &window->step.budget);
     window->first_start = spec->shape.kind == WINDOW_COUNT ? 0 : NO_TIME;
@@ -65,7 +65,7 @@ void window_write(struct window *window, struct span span, const struct table *k
     if (step->stage->chain->halted)
         return;
     struct value *given = window->given;
-    const bool timed = is_timed(window->spec.shape);
+    const bool timed = window_is_timed(window->spec.shape);
     given[GIVEN_START] = timed ? value_of_int(span.start) : NULL_VALUE;
     given[GIVEN_END] = timed ? value_of_int(span.end) : NULL_VALUE;
     given[GIVEN_PARTIAL] = step->stage->chain->cut_short ? value_of_bool(true) : NULL_VALUE;

@@ -36,6 +36,8 @@ struct window {
 
 struct window *window_new(struct chain *chain, const struct window_spec *spec);
 
+bool window_is_timed(struct window_shape shape); /* And so has a start and an end. */
+
 /* Whether windows of this shape merge the states of their aggregates. */
 bool window_merges(struct window_shape shape);
 
