@@ -25,7 +25,7 @@ ALL_CFLAGS := $(BASE_CFLAGS) $(CPPFLAGS) $(SANITIZERS) $(CFLAGS)
 ALL_LDFLAGS := -pthread $(SANITIZERS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 LIBS := -lpcre2-8 -lm
 CLIENT_LIBS := -lev -lcurl
-NET_LIBS := $(CLIENT_LIBS) -lhttp_parser -lssl -lcrypto -lsnappy -lz
+NET_LIBS := $(CLIENT_LIBS) -lhttp_parser -lssl -lcrypto -lsnappy -lz -lzstd -lcsv -lrdkafka
 
 sources_in = $(sort $(wildcard $(foreach folder,$1,$(folder)/*.c $(folder)/*/*.c)))
 objects = $(patsubst %.c,$(BUILD)/%.o,$1)
@@ -56,7 +56,7 @@ $(BIN)/mantis-sink: $(call objects,$(call sources_in,mantis-sink))
 $(BIN)/mql $(BIN)/mantis-stage: $(ARCHIVES)
 	$(call link,$(CC) $(ALL_LDFLAGS),$(LIBS) -ldl)
 $(BIN)/mantis-source $(BIN)/mantis-sink: $(NET_ARCHIVES)
-	$(call link,$(CC) $(ALL_LDFLAGS),$(NET_LIBS) $(LIBS))
+	$(call link,$(CC) $(ALL_LDFLAGS),$(NET_LIBS) $(LIBS) -ldl)
 
 demo: $(PROGRAMS)
 	$(Q)$(WITH_PROGRAMS) bin/mantis-demo

@@ -1,45 +1,228 @@
+/* A compressed file is written a whole member at a time, so it can always be read, and added to. */
+#include "mantis-sink/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "libcommon/base/alloc.h"
+#include "libcommon/event/scanner.h"
+#include "libcommon/format/packing.h"
+#include "mantis-sink/dispatch.h"
 #include "mantis-sink/sinks.h"
 #include "mql/run/driver.h"
 
-struct config {
-    const char *format;
-    bool truncate;
-};
+enum { PLENTY = 1 << 20, PACK_WITHIN_MS = 1000 }; /* Small members pack badly. */
 
 static const struct option_spec options[] = {
-    {"truncate", OPT_FLAG, offsetof(struct config, truncate), .help = "empty the file first"},
+    {"truncate", OPT_FLAG, offsetof(struct file_config, truncate), .help = "empty the file first"},
     {0},
 };
 
-static int open_output(const char *path, const struct config *config, struct error *err) {
-    const int fd = file_open_to_append(path, files_standard_input(), err);
-    if (fd < 0 || !config->truncate || file_kind(fd) != FILE_REGULAR || ftruncate(fd, 0) == 0)
+struct sink {
+    struct dispatch dispatch;
+    const struct file_config *config;
+    struct writer writer;
+    struct buffer unwritten, packed;
+    int64_t unwritten_count, unwritten_since;
+    int64_t size;   /* Of the file, counting what we add to it before it is packed. */
+    int64_t due_at; /* For rotation, by the wall clock. */
+    int64_t last_stamp;
+};
+
+static struct sink *sink_of(struct dispatch *dispatch) {
+    return CONTAINER_OF(dispatch, struct sink, dispatch);
+}
+
+static int open_output(const struct file_config *config, bool truncate, struct error *err) {
+    const int fd = file_open_to_append(config->path, files_standard_input(),
+                                       config->layout.compression == COMPRESSION_NONE, err);
+    if (fd < 0 || file_kind(fd) != FILE_REGULAR)
         return fd;
-    error_set_errno(err, "%s", path);
+    if (truncate && ftruncate(fd, 0) < 0)
+        error_set_errno(err, "%s", config->path);
+    else if (file_sync_folder_of(config->path, err) == 0)
+        return fd;
     close(fd);
     return -1;
 }
 
-static int check(struct errand *errand, struct error *err) {
-    const char *path = errand->operands.items[0];
-    errand->writes_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-    return format_check(((const struct config *)errand->config)->format, err);
+static struct writer open_writer(const struct errand *errand) {
+    const struct file_config *config = errand->config;
+    if (errand->writes_stdout)
+        return writer_for_stdout(errand->run);
+    struct error err;
+    const int fd = errand->run->halted ? -1 : open_output(config, config->truncate, &err);
+    if (fd < 0 && !errand->run->halted)
+        run_fail(errand->run, &err);
+    return writer_new(errand->run, fd, config->path, WRITER_OUTPUT);
 }
 
-static void run_file(struct errand *errand) {
-    if (errand->writes_stdout) {
-        stdout_sink.run(errand);
-        return;
+/* What we add must be packed as the rest is, and have its columns. */
+static int study_content(struct sink *self, struct error *err) {
+    const struct file_config *config = self->config;
+    struct unpacker *unpacker = unpacker_new(config->layout.compression);
+    int status = file_read_start(config->path, PLENTY, &self->packed, err);
+    struct text start = buffer_text(&self->packed), rest = start;
+    if (status == 0 && unpacker && unpack(unpacker, &rest, &start, err) < 0)
+        status = error_prefix(err, config->path);
+    if (status == 0 && format_is_tabular(config->layout.format) && !config->format.no_header &&
+        encoder_adopt_header(&self->dispatch.encoder, scanner_pad(&self->unwritten, start), err) <
+            0)
+        status = error_prefix(err, config->path);
+    unpacker_free(unpacker);
+    self->packed.length = self->unwritten.length = 0;
+    return status;
+}
+
+static int take_stock(struct sink *self, struct error *err) {
+    const struct file_config *config = self->config;
+    struct stat status;
+    if (self->writer.fd == STDOUT_FILENO || fstat(self->writer.fd, &status) < 0)
+        return 0;
+    if (!S_ISREG(status.st_mode))
+        return config->rotation.given.count
+                   ? error_set(err, "--rotate needs a regular file, and %s is not one",
+                               config->path)
+                   : 0;
+    self->size = status.st_size;
+    self->due_at =
+        self->size > 0 ? rotation_due_at(&config->rotation, 1000 * status.st_mtime) : NEVER;
+    return self->size > 0 ? study_content(self, err) : 0;
+}
+
+static void write_out(struct sink *self) {
+    struct text bytes = buffer_text(&self->unwritten);
+    if (bytes.length > 0 && self->config->layout.compression != COMPRESSION_NONE) {
+        buffer_reset(&self->packed);
+        pack(self->config->layout.compression, bytes, &self->packed);
+        bytes = buffer_text(&self->packed);
     }
-    const char *path = errand->operands.items[0];
-    struct run *run = errand->run;
+    writer_put(&self->writer, bytes, self->unwritten_count);
+    writer_flush(&self->writer);
+    buffer_reset(&self->unwritten);
+    self->unwritten_count = 0;
+}
+
+/* out.csv.gz becomes out-20240131T120000.000Z.csv.gz. */
+static int move_aside(struct sink *self, struct error *err) {
+    const char *path = self->config->path, *extensions = layout_extensions(path);
+    struct buffer name = {0};
+    do {
+        name.length = 0;
+        buffer_printf(&name, "%.*s-", TEXT_FORMAT(text_between(path, extensions)));
+        rotation_write_stamp(&name,
+                             self->last_stamp = time_max(clock_wall_ms(), self->last_stamp + 1));
+        buffer_printf(&name, "%s", extensions);
+    } while (access(name.data, F_OK) == 0);
+    const bool failed = rename(path, name.data) < 0 && errno != ENOENT;
+    const int status = failed ? error_set_errno(err, "cannot rename %s to %s", path, name.data) : 0;
+    buffer_free(&name);
+    return status;
+}
+
+static void rotate(struct sink *self) {
+    struct run *run = self->dispatch.run;
+    write_out(self);
+    writer_close(&self->writer);
     struct error err;
-    const int fd = run->halted ? -1 : open_output(path, errand->config, &err);
-    if (fd < 0 && !run->halted)
+    const int fd = self->writer.broken || move_aside(self, &err) < 0
+                       ? -1
+                       : open_output(self->config, false, &err);
+    if (fd < 0 && !self->writer.broken)
         run_fail(run, &err);
-    driver_copy(errand->input, writer_new(run, fd, path, WRITER_OUTPUT), errand->settings->event);
+    self->writer = writer_new(run, fd, self->config->path, WRITER_OUTPUT);
+    self->writer.broken = fd < 0;
+    self->size = 0;
+    self->due_at = NEVER;
+}
+
+static void add(struct sink *self, struct text bytes) {
+    buffer_append_text(&self->unwritten, bytes);
+    self->size += (int64_t)bytes.length;
+}
+
+static void take(struct dispatch *dispatch, struct text record) {
+    struct sink *self = sink_of(dispatch);
+    const struct rotation *rotation = &self->config->rotation;
+    if (self->size > 0 && (int64_t)record.length >= rotation->bytes - self->size)
+        rotate(self);
+    if (self->unwritten_count++ == 0)
+        self->unwritten_since = clock_steady_ms();
+    if (self->size == 0) {
+        self->due_at = rotation_due_at(rotation, clock_wall_ms());
+        add(self, encoder_header(&dispatch->encoder));
+    }
+    add(self, record);
+    add(self, TEXT("\n"));
+    if (self->unwritten.length >= PLENTY)
+        write_out(self);
+}
+
+static int64_t attend(struct dispatch *dispatch, bool idle UNUSED) {
+    struct sink *self = sink_of(dispatch);
+    const int64_t hold_ms =
+        self->config->layout.compression == COMPRESSION_NONE ? 0 : PACK_WITHIN_MS;
+    const int64_t left = self->unwritten_since + hold_ms - clock_steady_ms(), now = clock_wall_ms();
+    if (now >= self->due_at)
+        rotate(self);
+    else if (self->unwritten_count > 0 && left <= 0)
+        write_out(self);
+    return time_min(self->unwritten_count > 0 ? left : NEVER, self->due_at - now);
+}
+
+static void settle(struct dispatch *dispatch) {
+    struct sink *self = sink_of(dispatch);
+    write_out(self);
+    writer_sync(&self->writer);
+}
+
+static void encode_into(struct errand *errand, struct writer writer) {
+    static const struct carrier carrier = {take, attend, settle, NULL};
+    const struct file_config *config = errand->config;
+    struct sink self = {.config = config, .writer = writer, .due_at = NEVER};
+    struct error err;
+    if (dispatch_open(&self.dispatch, errand, &config->format, config->layout.format) &&
+        take_stock(&self, &err) < 0)
+        run_fail(errand->run, &err);
+    if (!errand->run->halted)
+        attend(&self.dispatch, true);
+    dispatch_run(&self.dispatch, &carrier);
+    writer_close(&self.writer);
+    dispatch_close(&self.dispatch);
+    buffer_free(&self.unwritten);
+    buffer_free(&self.packed);
+}
+
+void file_sink_run(struct errand *errand) {
+    const struct file_config *config = errand->config;
+    const struct writer writer = open_writer(errand);
+    if (config->layout.format != FORMAT_NDJSON || config->layout.compression != COMPRESSION_NONE ||
+        config->rotation.given.count > 0)
+        encode_into(errand, writer);
+    else if (errand->writes_stdout)
+        errand_copy(errand, errand->input, writer, false);
+    else
+        driver_copy(errand->input, writer, errand->settings->event);
+}
+
+int file_sink_check(struct errand *errand, const char *path, struct error *err) {
+    struct file_config *config = errand->config;
+    errand->writes_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    if (format_check_writing(&config->format, errand->arena, err) < 0 ||
+        rotation_check(&config->rotation, err) < 0)
+        return -1;
+    if (errand->writes_stdout && config->rotation.given.count > 0)
+        return error_set(err, "standard output cannot be rotated");
+    config->path = path;
+    config->layout = layout_to_write(&config->format, path);
+    return format_check_fit(&config->format, config->layout.format, err);
+}
+
+static int check(struct errand *errand, struct error *err) {
+    return file_sink_check(errand, errand->operands.items[0], err);
 }
 
 const struct connector file_sink = {
@@ -49,8 +232,10 @@ const struct connector file_sink = {
     .most_operands = 1,
     .summary = "append to a file, and make it durable at the end",
     .options = options,
-    .more_options = {format_option_specs, offsetof(struct config, format)},
-    .config_size = sizeof(struct config),
+    .more_options = {{writing_option_specs, offsetof(struct file_config, format)},
+                     {compression_option_specs, offsetof(struct file_config, format)},
+                     {rotation_option_specs, offsetof(struct file_config, rotation)}},
+    .config_size = sizeof(struct file_config),
     .check = check,
-    .run = run_file,
+    .run = file_sink_run,
 };

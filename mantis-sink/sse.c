@@ -177,7 +177,7 @@ static int check(struct errand *errand, struct error *err) {
     const struct config *config = errand->config;
     if (strcmp(config->slow, "drop") != 0 && strcmp(config->slow, "block") != 0)
         return error_set(err, "--slow takes drop or block, not \"%s\"", config->slow);
-    if (config->wait_for > config->server.max_connections)
+    if (config->wait_for > config->server.door.max_connections)
         return error_set(err, "--wait-for is more than --max-connections allows");
     return 0;
 }
@@ -186,7 +186,7 @@ const struct connector sse_sink = {
     .name = "sse",
     .summary = "serve the events over HTTP, to each subscriber those that its query matches",
     .options = options,
-    .more_options = {server_option_specs, offsetof(struct config, server)},
+    .more_options = {SERVER_OPTION_PARTS(offsetof(struct config, server))},
     .config_size = sizeof(struct config),
     .check = check,
     .run = serve,

@@ -1,18 +1,15 @@
-#include "libcommon/base/alloc.h"
+#include "mantis-sink/file.h"
 #include "mantis-sink/sinks.h"
 
-static int check(struct errand *errand, struct error *err UNUSED) {
-    errand->writes_stdout = true;
-    return 0;
-}
-
-static void run_stdout(struct errand *errand) {
-    errand_copy(errand, errand->input, writer_for_stdout(errand->run), false);
+static int check(struct errand *errand, struct error *err) {
+    return file_sink_check(errand, "-", err);
 }
 
 const struct connector stdout_sink = {
     .name = "stdout",
     .summary = "write to standard output; this is the default",
+    .more_options = {{writing_option_specs, offsetof(struct file_config, format)}},
+    .config_size = sizeof(struct file_config),
     .check = check,
-    .run = run_stdout,
+    .run = file_sink_run,
 };

@@ -1,16 +1,111 @@
+/* Files and standard input. Following them, and --state, are in file/. */
+#include <sys/stat.h>
+
+#include "libcommon/format/document.h"
+#include "libcommon/time/clock.h"
+#include "mantis-source/bookmark.h"
+#include "mantis-source/file/tracker.h"
 #include "mantis-source/sources.h"
 
-struct config {
-    const char *format;
+enum { READ_SIZE = 256 << 10 };
+
+#define FILE_OPTION(member) offsetof(struct file_config, member)
+
+static const struct option_spec options[] = {
+    {"follow", OPT_FLAG, FILE_OPTION(follow),
+     .help = "wait for more lines, and for new files that a quoted pattern matches"},
+    {"linger", OPT_DURATION, FILE_OPTION(linger_ms), "DUR", "10s",
+     .help = "follow a file that was renamed or removed until it is quiet for this long"},
+    {0},
 };
 
+static bool is_stream(const char *path) {
+    struct stat status;
+    return strcmp(path, "-") == 0 ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+static int check_layouts(const struct format_options *format, struct strings paths,
+                         struct error *err) {
+    int status = -1;
+    for (size_t i = 0; i < paths.count && status < 0; i++)
+        if ((status = format_check_fit(format, layout_of_file(format, paths.items[i]).format,
+                                       err)) < 0 &&
+            !format->format && is_pattern(paths.items[i]))
+            status = 0;
+    return status;
+}
+
 static int check(struct errand *errand, struct error *err) {
-    errand->paths = errand->operands.count > 0 ? errand->operands : files_standard_input();
-    return format_check(((const struct config *)errand->config)->format, err);
+    struct file_config *config = errand->config;
+    const struct strings given =
+        errand->operands.count > 0 ? errand->operands : files_standard_input();
+    if (format_check_reading(&config->format, errand->arena, err) < 0 ||
+        check_layouts(&config->format, given, err) < 0)
+        return -1;
+    config->follow &=
+        given.count > 1 || !is_stream(given.items[0]); /* A pipe is followed anyway. */
+    for (size_t i = 0; i < given.count; i++) {
+        if (!config->follow && !config->state)
+            pattern_expand(given.items[i], errand->arena, &errand->paths);
+        else if (is_stream(given.items[i]))
+            return error_set(err, "%s needs regular files, and %s is not one",
+                             config->state ? "--state" : "--follow",
+                             file_input_name(given.items[i]));
+    }
+    return 0;
+}
+
+static int decode_file(struct input *input, struct outlet *outlet, struct document *document,
+                       struct buffer *room, struct error *err) {
+    while (!input_must_stop(input)) {
+        if (!input_ready(input)) {
+            outlet_flush(outlet);
+            run_wait(input->run, input->fd, NEVER);
+            continue;
+        }
+        const ssize_t count = input_read(input, buffer_reserve(room, READ_SIZE), READ_SIZE);
+        if (count == 0)
+            return document_end(document, err);
+        if (count > 0 && document_feed(document, (struct text){room->data, (size_t)count}, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static void decode_files(struct errand *errand, const struct format_options *format) {
+    struct input *input = &errand->input;
+    struct outlet outlet;
+    struct buffer room = {0};
+    for (outlet_open(&outlet, errand, format); !run_signalled(errand->run) && input_open(input);
+         input_close(input)) {
+        struct document document = document_open(&outlet.decoding, input->name);
+        struct error err;
+        if (decode_file(input, &outlet, &document, &room, &err) < 0)
+            run_fail(errand->run, &err);
+        document_close(&document);
+    }
+    buffer_free(&room);
+    outlet_close(&outlet);
+}
+
+static bool are_plain(const struct format_options *format, struct strings paths) {
+    for (size_t i = 0; i < paths.count; i++) {
+        const struct layout layout = layout_of_file(format, paths.items[i]);
+        if (layout.format != FORMAT_NDJSON || layout.compression != COMPRESSION_NONE)
+            return false;
+    }
+    return format->skip <= 0;
 }
 
 static void run_files(struct errand *errand) {
-    errand_copy(errand, errand->input, errand->writer, true);
+    const struct file_config *config = errand->config;
+    if (config->follow || config->state)
+        tracker_run(errand);
+    else if (are_plain(&config->format, errand->paths))
+        errand_copy(errand, errand->input, errand->writer, true);
+    else
+        decode_files(errand, &config->format);
 }
 
 const struct connector file_source = {
@@ -18,8 +113,11 @@ const struct connector file_source = {
     .operands = "[PATH...]",
     .most_operands = SIZE_MAX,
     .summary = "read these files in turn, or standard input; this is the default",
-    .more_options = {format_option_specs, offsetof(struct config, format)},
-    .config_size = sizeof(struct config),
+    .options = options,
+    .more_options = {{reading_option_specs, FILE_OPTION(format)},
+                     {compression_option_specs, FILE_OPTION(format)},
+                     {bookmark_option_specs, FILE_OPTION(state)}},
+    .config_size = sizeof(struct file_config),
     .check = check,
     .run = run_files,
 };

@@ -5,8 +5,9 @@
 #include "libcommon/json/string.h"
 #include "mantis-source/sources.h"
 
-static const struct connector *const sources[] = {&file_source, &synthetic_source, &job_source,
-                                                  &publish_source, NULL};
+static const struct connector *const sources[] = {
+    &file_source, &synthetic_source, &job_source, &publish_source, &kafka_source, &sse_source,
+    &http_source, &tcp_source,       &s3_source,  &sqs_source,     &exec_source,  NULL};
 
 static const struct option_spec label_option[] = {
     {"stream", OPT_STRING, offsetof(struct errand, label), "NAME",

@@ -65,11 +65,7 @@ static bool take_event(struct receiver *self, struct text json) {
         return false;
     }
     struct buffer line = {0};
-    if (memchr(event.json, '\n', event.length))
-        value_write(&line, event);
-    else
-        buffer_append_text(&line, value_span(event));
-    buffer_append_byte(&line, '\n');
+    value_write_line(&line, event);
     writer_put(&errand->writer, buffer_text(&line), 1);
     buffer_free(&line);
     return true;
@@ -206,10 +202,10 @@ static void receive(struct errand *errand) {
     struct ev_loop *loop = loop_new();
     struct server *server = server_open(errand->run, loop, &config->server, handle, &self);
     struct client *client = client_new(loop, config->token, config->ca_file);
-    struct follower *follower =
-        follower_start(loop, client,
-                       (struct follower_spec){&config->sink, config->url, SILENCE_MS, LONGEST_LIST,
-                                              &self, on_open, on_message, NULL, on_parting});
+    struct follower *follower = follower_start(
+        loop, client,
+        (struct follower_spec){&config->sink, config->url, SILENCE_MS, LONGEST_LIST, &self, on_open,
+                               on_message, .on_parting = on_parting});
     loop_run(loop, errand->run, true);
     follower_free(follower);
     client_free(client);
@@ -240,7 +236,7 @@ const struct connector publish_source = {
     .name = "publish",
     .summary = "take events from applications, which send only what somebody has subscribed to",
     .options = options,
-    .more_options = {server_option_specs, offsetof(struct config, server)},
+    .more_options = {SERVER_OPTION_PARTS(offsetof(struct config, server))},
     .config_size = sizeof(struct config),
     .check = check,
     .run = receive,

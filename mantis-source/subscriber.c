@@ -219,7 +219,7 @@ static void follow_all(struct subscriber *self, struct client *client, size_t lo
             self->loop, client,
             (struct follower_spec){upstream->address, config->urls[i], config->silence_ms,
                                    config->compress ? LONGEST_BATCH : longest_event, upstream,
-                                   on_open, on_message, on_pause, on_parting});
+                                   on_open, on_message, on_pause, .on_parting = on_parting});
     }
     ev_timer_init(&self->ticker, on_tick, 0, TICK_MS / 1000.0);
     ev_timer_start(self->loop, &self->ticker);

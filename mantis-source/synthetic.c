@@ -1,7 +1,9 @@
+#include <inttypes.h>
 #include <math.h>
 
-#include "libcommon/io/writer.h"
+#include "libcommon/json/walk.h"
 #include "libcommon/time/clock.h"
+#include "mantis-source/bookmark.h"
 #include "mantis-source/requests.h"
 #include "mantis-source/sources.h"
 
@@ -14,6 +16,7 @@ enum {
 struct config {
     int64_t rate; /* In thousandths of an event a second. */
     int64_t count, seed;
+    const char *state;
 };
 
 static const struct option_spec options[] = {
@@ -42,28 +45,60 @@ static int64_t take_due(struct pace *pace, double now, int64_t most) {
     return (int64_t)due;
 }
 
-static void generate(struct run *run, struct writer *writer, const struct config *config) {
-    struct random random = {config->seed == OPTION_UNSET ? random_seed() : (uint64_t)config->seed};
+struct position {
+    struct random random;
+    uint64_t made;
+};
+
+static void save(struct bookmark *bookmark, struct writer *writer,
+                 const struct position *position) {
+    struct buffer json = {0};
+    buffer_printf(&json, "{\"random\":%" PRIu64 ",\"made\":%" PRIu64 "}", position->random.state,
+                  position->made);
+    if (writer_flush(writer))
+        bookmark_save(bookmark, buffer_text(&json));
+    buffer_free(&json);
+}
+
+static void generate(struct errand *errand, struct bookmark *bookmark, struct position position) {
+    const struct config *config = errand->config;
+    struct run *run = errand->run;
+    struct writer *writer = &errand->writer;
     struct pace pace = {config->rate == OPTION_UNSET ? 0 : 1e6 / (double)config->rate, 0};
     struct buffer batch = {0};
     const int64_t started_at = clock_steady_ms();
-    for (int64_t left = config->count == OPTION_UNSET ? NEVER : config->count;
+    for (int64_t left =
+             (config->count == OPTION_UNSET ? NEVER : config->count) - (int64_t)position.made;
          left > 0 && !run->halted && !run_signalled(run);) {
         const double now = (double)(clock_steady_ms() - started_at);
         const int64_t count = take_due(&pace, now, time_min(left, BATCH)), ts = clock_wall_ms();
         batch.length = 0;
         for (int64_t i = 0; i < count; i++)
-            request_write(&batch, &random, ts);
+            request_write(&batch, &position.random, ts);
         left -= count;
+        position.made += (uint64_t)count;
         run->counters.in += count;
         if (writer_put(writer, buffer_text(&batch), count) && count == 0 && writer_flush(writer))
             run_wait(run, -1, (int64_t)ceil(pace.next_at - now));
+        if (bookmark_is_due(bookmark))
+            save(bookmark, writer, &position);
     }
+    save(bookmark, writer, &position);
     buffer_free(&batch);
 }
 
 static void run_synthetic(struct errand *errand) {
-    generate(errand->run, &errand->writer, errand->config);
+    const struct config *config = errand->config;
+    struct position position = {
+        .random = {config->seed == OPTION_UNSET ? random_seed() : (uint64_t)config->seed}};
+    struct bookmark bookmark;
+    const struct value saved = bookmark_open(&bookmark, errand, config->state);
+    if (!value_is_null(saved) &&
+        (!json_get_natural(saved, "random", &position.random.state) ||
+         !json_get_natural(saved, "made", &position.made) || position.made > INT64_MAX))
+        bookmark_refuse(&bookmark);
+    generate(errand, &bookmark, position);
+    bookmark_close(&bookmark);
     writer_close(&errand->writer);
 }
 
@@ -71,6 +106,7 @@ const struct connector synthetic_source = {
     .name = "synthetic",
     .summary = "make up requests to an API gateway, stamped with the present time",
     .options = options,
+    .more_options = {{bookmark_option_specs, offsetof(struct config, state)}},
     .config_size = sizeof(struct config),
     .run = run_synthetic,
 };

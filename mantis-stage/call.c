@@ -1,5 +1,4 @@
-#include <dlfcn.h>
-
+#include "libcommon/io/plugin.h"
 #include "mantis-stage/caller.h"
 #include "mantis-stage/operator.h"
 
@@ -13,24 +12,16 @@ static const struct option_spec options[] = {
     {0},
 };
 
-/* The library stays loaded until the program ends. */
 static const struct mantis_function *load(struct build *build, const char *argument) {
-    const char *colon = strrchr(argument, ':');
-    if (!colon || colon == argument || !colon[1])
-        build_refuse(build, "call takes LIBRARY.so:NAME, not \"%s\"", argument);
-    const struct text file = text_between(argument, colon);
-    const char *folder =
-        memchr(file.data, '/', file.length) ? "" : "./"; /* Else dlopen() would search. */
-    void *library =
-        dlopen(arena_printf(build->arena, "%s%.*s", folder, TEXT_FORMAT(file)).data, RTLD_NOW);
-    const struct mantis_function *function = library ? dlsym(library, colon + 1) : NULL;
+    struct error err;
+    const struct mantis_function *function = plugin_find("call", argument, &err);
     if (!function)
-        build_refuse(build, "call: %s", dlerror());
+        build_refuse(build, "%s", err.message);
     if (function->version == 0 || function->version > MANTIS_CALL_VERSION || !function->apply)
         build_refuse(build,
                      "call: %s is not a struct mantis_function of version %d or earlier, with an "
                      "apply; see mantis-call(3)",
-                     colon + 1, MANTIS_CALL_VERSION);
+                     strrchr(argument, ':') + 1, MANTIS_CALL_VERSION);
     return function;
 }
 

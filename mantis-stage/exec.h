@@ -1,7 +1,7 @@
 #ifndef MANTIS_STAGE_EXEC_H
 #define MANTIS_STAGE_EXEC_H
 
-#include "mantis-stage/child.h"
+#include "libcommon/io/child.h"
 #include "mantis-stage/operator.h"
 
 /* Fills in what a use of exec says about its child. Returns 0, or -1 for wrong usage. */

@@ -1,6 +1,7 @@
 #include "mantis-stage/segments.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "libcommon/cli/report.h"
@@ -148,7 +149,7 @@ static void run_with_children(struct segment *last, struct run *run) {
     while (!run->halted)
         run_wait(run, -1, NEVER);
     for (const struct segment *segment = last; segment; segment = segment->before)
-        child_kill(&segment->child);
+        child_signal(&segment->child, SIGKILL);
     for (const struct segment *segment = last; segment; segment = segment->before) {
         if (segment->threaded)
             pthread_join(segment->thread, NULL);

@@ -3,7 +3,7 @@
 OBJCOPY ?= objcopy
 LIBRARY_NAMES := mql publish
 LIBRARIES := $(foreach ending,a so.0 so,$(LIBRARY_NAMES:%=$(BUILD)/lib%.$(ending)))
-PUBLIC_HEADERS := $(addprefix $(BUILD)/include/,mql.h mantis-call.h mantis-publish.h)
+PUBLIC_HEADERS := $(addprefix $(BUILD)/include/,mql.h mantis-call.h mantis-codec.h mantis-publish.h)
 
 mql_LIBS := $(LIBS)
 mql_SUMMARY := Runs MQL queries over JSON events
@@ -34,6 +34,7 @@ $(BUILD)/lib%.so: | $(BUILD)/lib%.so.0
 # The headers as users see them, with no private one beside them.
 $(BUILD)/include/mql.h: mql/mql.h
 $(BUILD)/include/mantis-call.h: mantis-stage/mantis-call.h
+$(BUILD)/include/mantis-codec.h: libcommon/format/mantis-codec.h
 $(BUILD)/include/mantis-publish.h: libpublish/mantis-publish.h
 $(PUBLIC_HEADERS):
 	$(call step,COPY) cp $< $@

@@ -50,10 +50,8 @@ struct chain *query_compile(const char *name, struct text text, const struct que
 
 /* Netflix's MQL has no doubled quotes, so the other kind is used where that will do. */
 static void write_string(struct buffer *out, const struct node *argument) {
-    struct buffer spare = {0};
     const struct text value =
-        arena_copy(argument->place.source->build->arena, string_content(argument->value, &spare));
-    buffer_free(&spare);
+        string_copy_content(argument->value, argument->place.source->build->arena);
     if (strchr(value.data, '\n'))
         refuse(argument->place, "a value with a newline in it cannot be sent in a query");
     const char quote = strchr(value.data, '\'') ? '"' : '\'';

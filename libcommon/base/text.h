@@ -16,6 +16,10 @@ struct text {
 #define TEXT(literal) ((struct text){"" literal, sizeof(literal) - 1})
 #define TEXT_FORMAT(text) (int)(text).length, (text).data /* The arguments of "%.*s". */
 
+static inline bool is_space(char c) {
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
 static inline struct text text_of(const char *string) {
     return (struct text){string, strlen(string)};
 }
@@ -42,6 +46,22 @@ static inline bool text_equals_ignoring_case(struct text text, const char *word)
 
 static inline bool text_starts_with(struct text text, struct text prefix) {
     return text.length >= prefix.length && memcmp(text.data, prefix.data, prefix.length) == 0;
+}
+
+/* Less any spaces, tabs and line endings round it. */
+static inline struct text text_trim(struct text text) {
+    while (text.length > 0 && is_space(text_end(text)[-1]))
+        text.length--;
+    while (text.length > 0 && is_space(*text.data))
+        text = text_from(text, 1);
+    return text;
+}
+
+static inline size_t text_count(struct text text, char byte) {
+    size_t count = 0;
+    for (const char *at = text.data; (at = memchr(at, byte, (size_t)(text_end(text) - at))); at++)
+        count++;
+    return count;
 }
 
 /* Orders by bytes, which for UTF-8 is by code point. */

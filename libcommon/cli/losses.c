@@ -28,7 +28,7 @@ static _Atomic int64_t *counter_of(struct run *run, enum loss_reason reason) {
 
 struct losses *losses_open(struct run *run, struct strings inputs, struct error *err) {
     const char *path = run->options.rejects;
-    const int fd = path ? file_open_to_append(path, inputs, err) : -1;
+    const int fd = path ? file_open_to_append(path, inputs, true, err) : -1;
     if (path && fd < 0)
         return NULL;
     struct losses *losses = xcalloc(1, sizeof *losses);
@@ -94,8 +94,9 @@ void losses_keep(struct losses *losses, struct text part, bool last_part) {
     pthread_mutex_unlock(&losses->lock);
 }
 
-void losses_flush(struct losses *losses) {
+bool losses_flush(struct losses *losses) {
     pthread_mutex_lock(&losses->lock);
-    writer_flush(&losses->kept);
+    const bool kept = writer_flush(&losses->kept);
     pthread_mutex_unlock(&losses->lock);
+    return kept;
 }

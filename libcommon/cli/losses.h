@@ -25,6 +25,6 @@ void losses_count(struct losses *losses, const struct loss *loss);
 
 /* Keeps a record, which may come in parts if it is too long to hold. */
 void losses_keep(struct losses *losses, struct text part, bool last_part);
-void losses_flush(struct losses *losses);
+bool losses_flush(struct losses *losses); /* Returns false if they could not be kept. */
 
 #endif

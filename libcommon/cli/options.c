@@ -114,13 +114,18 @@ static bool is_option(const char *word) {
     return after > name && !number && (*after == '\0' || *after == '=');
 }
 
+/* A name of one letter takes one dash. */
+static const char *dashes(const struct option_spec *spec) {
+    return spec->name[1] ? "--" : "-";
+}
+
 static int take_value(struct command_line *line, const struct option_spec *spec, void *config,
                       const char *attached, struct error *err) {
     if (spec->type == OPT_FLAG && attached)
         return error_set(err, "--%s takes no value", spec->name);
     if (spec->type != OPT_FLAG && !attached && !*line->next)
-        return error_set(err, "--%s needs a value: --%s %s", spec->name, spec->name,
-                         spec->placeholder);
+        return error_set(err, "%s%s needs a value: %s%s %s", dashes(spec), spec->name, dashes(spec),
+                         spec->name, spec->placeholder);
     const char *value = attached || spec->type == OPT_FLAG ? attached : *line->next++;
     return set_option(spec, config, value, line->arena, err);
 }
@@ -130,11 +135,13 @@ static int take_option(struct command_line *line, const char *word,
     if (strcmp(word, "-h") == 0)
         word = "--help";
     const char *equals = strchrnul(word, '=');
-    const struct text name = text_between(word + 2, equals);
-    for (; word[1] == '-' && groups->config; groups++)
+    const bool is_long = word[1] == '-';
+    const struct text name = is_long ? text_between(word + 2, equals) : (struct text){word + 1, 1};
+    const char *attached = is_long ? (*equals ? equals + 1 : NULL) : word[2] ? word + 2 : NULL;
+    for (; groups->config; groups++)
         for (const struct option_spec *spec = groups->specs; spec && spec->name; spec++)
-            if (text_equals(name, text_of(spec->name)))
-                return take_value(line, spec, groups->config, *equals ? equals + 1 : NULL, err);
+            if (text_equals(name, text_of(spec->name)) && is_long == (name.length > 1))
+                return take_value(line, spec, groups->config, attached, err);
     return error_set(err, "unknown option %.*s", TEXT_FORMAT(text_between(word, equals)));
 }
 
@@ -205,8 +212,9 @@ void options_help(struct buffer *out, const struct option_spec *specs) {
     struct arena arena = {0};
     for (const struct option_spec *spec = specs; spec && spec->name; spec++) {
         const struct text term =
-            spec->placeholder ? arena_printf(&arena, "    --%s %s", spec->name, spec->placeholder)
-                              : arena_printf(&arena, "    --%s", spec->name);
+            spec->placeholder
+                ? arena_printf(&arena, "    %s%s %s", dashes(spec), spec->name, spec->placeholder)
+                : arena_printf(&arena, "    --%s", spec->name);
         const char *help = spec->help;
         if (spec->fallback)
             help = arena_printf(&arena, "%s (default %s)", help, spec->fallback).data;

@@ -25,6 +25,24 @@ struct strings {
     size_t count;
 };
 
+/* The list must have been built by these alone. The strings themselves are not copied. */
+static inline void strings_add(struct arena *arena, struct strings *strings, const char *string) {
+    *ARENA_PUSH(arena, strings->items, strings->count) = string;
+}
+
+static inline struct strings strings_copy(struct arena *arena, struct strings strings) {
+    struct strings copy = {0};
+    for (size_t i = 0; i < strings.count; i++)
+        strings_add(arena, &copy, strings.items[i]);
+    return copy;
+}
+
+static inline bool strings_include(struct strings strings, const char *string) {
+    while (strings.count > 0 && strcmp(strings.items[strings.count - 1], string) != 0)
+        strings.count--;
+    return strings.count > 0;
+}
+
 struct option_spec {
     const char *name;
     enum option_type type;

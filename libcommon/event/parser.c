@@ -17,7 +17,7 @@ static char peek(const char *at, const char *end) {
 }
 
 static const char *skip_space(const char *at, const char *end) {
-    while (at < end && (uint8_t)*at <= ' ' && json_is_space(*at))
+    while (at < end && (uint8_t)*at <= ' ' && is_space(*at))
         at++;
     return at;
 }

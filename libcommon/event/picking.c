@@ -20,9 +20,9 @@ VECTOR_INLINE struct survey_line find_object(const struct survey *s, uint32_t st
 
     const uint32_t newline = s->mark_at[last];
     uint32_t end = newline;
-    while (start < opener && json_is_space(text[start]))
+    while (start < opener && is_space(text[start]))
         start++;
-    while (end > closer + 1 && json_is_space(text[end - 1]))
+    while (end > closer + 1 && is_space(text[end - 1]))
         end--;
     const bool whole = start == opener && end == closer + 1 && text[opener] == '{';
     return (struct survey_line){newline, start, whole ? end - start : 0};

@@ -78,7 +78,7 @@ static struct text without_bom_or_cr(struct text line) {
 
 static bool is_blank(struct text line) {
     for (size_t i = 0; i < line.length; i++)
-        if (!json_is_space(line.data[i]))
+        if (!is_space(line.data[i]))
             return false;
     return true;
 }
@@ -221,7 +221,7 @@ static const char *cause_of(struct text line, const char *fault_at, const char *
     if (text_starts_with(rest, TEXT("#")) || text_starts_with(rest, TEXT("//")) ||
         text_starts_with(rest, TEXT("/*")))
         return "a comment";
-    while (fault_at > line.data && json_is_space(fault_at[-1]))
+    while (fault_at > line.data && is_space(fault_at[-1]))
         fault_at--;
     const bool closes = rest.data[0] == '}' || rest.data[0] == ']';
     return closes && fault_at > line.data && fault_at[-1] == ',' ? "a bracket after a comma"

@@ -181,7 +181,7 @@ VECTOR_INLINE void survey_grammar(struct survey *s, uint32_t i, const struct pla
 }
 
 static bool ends_atom(char c) {
-    return c == ',' || c == '}' || c == ']' || json_is_space(c);
+    return c == ',' || c == '}' || c == ']' || is_space(c);
 }
 
 /* Returns the place up to which it has judged the text. */

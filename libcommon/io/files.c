@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -91,11 +92,13 @@ static int end_last_line(int fd, const char *path, struct error *err) {
     return unended && write(fd, "\n", 1) < 0 ? error_set_errno(err, "%s", path) : 0;
 }
 
-int file_open_to_append(const char *path, struct strings inputs, struct error *err) {
+int file_open_to_append(const char *path, struct strings inputs, bool holds_lines,
+                        struct error *err) {
     const int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (fd < 0)
         return error_set_errno(err, "%s", path);
-    if (files_check_output(fd, path, inputs, err) == 0 && end_last_line(fd, path, err) == 0)
+    if (files_check_output(fd, path, inputs, err) == 0 &&
+        (!holds_lines || end_last_line(fd, path, err) == 0))
         return fd;
     close(fd);
     return -1;
@@ -109,6 +112,43 @@ int file_read_start(const char *path, size_t most, struct buffer *out, struct er
     const int status = ferror(file) ? error_set_errno(err, "%s", path) : 0;
     fclose(file);
     return status;
+}
+
+int file_sync_folder_of(const char *path, struct error *err) {
+    struct buffer folder = {0};
+    buffer_printf(&folder, "%.*s.", TEXT_FORMAT(text_between(path, basename(path))));
+    const int fd = open(folder.data, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const bool failed = fd >= 0 && fsync(fd) < 0 && errno != EINVAL; /* Not every folder can. */
+    const int status = failed ? error_set_errno(err, "cannot write to %s", path) : 0;
+    if (fd >= 0)
+        close(fd);
+    buffer_free(&folder);
+    return status;
+}
+
+int file_replace(const char *path, struct text content, struct error *err) {
+    struct buffer draft = {0};
+    buffer_printf(&draft, "%s.new", path);
+    FILE *file = fopen(draft.data, "we");
+    const bool replaced = file && fwrite(content.data, 1, content.length, file) == content.length &&
+                          fflush(file) == 0 && fdatasync(fileno(file)) == 0 &&
+                          rename(draft.data, path) == 0;
+    const int status = replaced ? file_sync_folder_of(path, err)
+                                : error_set_errno(err, "cannot write to %s", path);
+    if (file && !replaced)
+        unlink(draft.data);
+    if (file)
+        fclose(file);
+    buffer_free(&draft);
+    return status;
+}
+
+int64_t files_raise_limit(void) {
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_max < INT32_MAX ? (int64_t)limit.rlim_max : INT32_MAX;
 }
 
 void pipe_enlarge(int fd) {

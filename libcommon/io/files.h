@@ -24,10 +24,17 @@ int files_check_standard(struct error *err);
 
 /* Each returns a descriptor for the caller to close, or -1. Opening an input never waits. */
 int file_open_input(const char *path, struct error *err);
-int file_open_to_append(const char *path, struct strings inputs, struct error *err);
+int file_open_to_append(const char *path, struct strings inputs, bool holds_lines,
+                        struct error *err);
 
 /* Appends a file's bytes, but no more than `most` of them. */
 int file_read_start(const char *path, size_t most, struct buffer *out, struct error *err);
+
+/* Puts new content in a file's place, durably, and whole or not at all. */
+int file_replace(const char *path, struct text content, struct error *err);
+int file_sync_folder_of(const char *path, struct error *err); /* So that a new name is durable. */
+
+int64_t files_raise_limit(void); /* On open descriptors. Returns it. */
 
 /* A busy pipe is far cheaper when large. The kernel may refuse, and that does no harm. */
 void pipe_enlarge(int fd);

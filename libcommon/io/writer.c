@@ -7,7 +7,6 @@
 #include "libcommon/cli/report.h"
 #include "libcommon/io/files.h"
 #include "libcommon/json/merge.h"
-#include "libcommon/json/walk.h"
 
 enum { PLENTY = 64 << 10 };
 
@@ -57,7 +56,7 @@ static bool write_all(struct writer *writer, struct text bytes) {
 static bool deliver(struct writer *writer, struct text lines, int64_t events) {
     if (writer->fd == STDOUT_FILENO)
         pthread_mutex_lock(&writer->run->output);
-    const bool written = writer->fd < 0 || write_all(writer, lines);
+    const bool written = writer->fd < 0 ? !writer->broken : write_all(writer, lines);
     if (writer->fd == STDOUT_FILENO)
         pthread_mutex_unlock(&writer->run->output);
     if (!written)
@@ -76,17 +75,9 @@ bool writer_flush(struct writer *writer) {
     return delivered;
 }
 
-static void append_tagged(struct writer *writer, struct text lines) {
-    for (const char *at = lines.data, *newline; at < text_end(lines); at = newline + 1) {
-        newline = rawmemchr(at, '\n');
-        json_set(&writer->pending, json_object_in(text_between(at, newline)), writer->tag);
-        buffer_append_byte(&writer->pending, '\n');
-    }
-}
-
 bool writer_put(struct writer *writer, struct text lines, int64_t events) {
     if (!value_is_null(writer->tag))
-        append_tagged(writer, lines);
+        json_set_in_lines(&writer->pending, lines, writer->tag);
     else if (lines.length >= PLENTY / 2) /* Not worth copying. */
         return writer_flush(writer) && deliver(writer, lines, events);
     else
@@ -95,14 +86,17 @@ bool writer_put(struct writer *writer, struct text lines, int64_t events) {
     return writer->pending.length < PLENTY ? !writer->broken : writer_flush(writer);
 }
 
+void writer_sync(struct writer *writer) {
+    const bool own_file = writer->fd != STDOUT_FILENO && file_kind(writer->fd) == FILE_REGULAR;
+    if (writer_flush(writer) && own_file && fdatasync(writer->fd) < 0)
+        writer_fail(writer);
+}
+
 void writer_close(struct writer *writer) {
-    writer_flush(writer);
+    writer_sync(writer);
     buffer_free(&writer->pending);
     if (writer->fd < 0)
         return;
-    const bool own_file = writer->fd != STDOUT_FILENO && file_kind(writer->fd) == FILE_REGULAR;
-    if (own_file && !writer->broken && fdatasync(writer->fd) < 0)
-        writer_fail(writer);
     /* Some file systems report a failure only on closing. Standard output stays open, since a
      * reader that saw it end might leave, and be taken for one that had left early. */
     if (close(writer->fd == STDOUT_FILENO ? dup(writer->fd) : writer->fd) < 0 && !writer->broken)

@@ -30,7 +30,8 @@ struct writer writer_for_stdout(struct run *run);
 bool writer_put(struct writer *writer, struct text lines, int64_t events);
 bool writer_flush(struct writer *writer);
 
-/* Flushes and closes. A file of the run's own is also made durable. */
+/* Flushes, and makes a file of the run's own durable. Closing does so too. */
+void writer_sync(struct writer *writer);
 void writer_close(struct writer *writer);
 
 /* For callers that write to the fd themselves: a failure with errno set, and busy output. */

@@ -144,6 +144,13 @@ void string_append_content(struct buffer *out, struct value string) {
     rewrite_body(out, string_body(string), false);
 }
 
+struct text string_copy_content(struct value string, struct arena *arena) {
+    /* The quotes leave room to spare, since this buffer cannot grow. */
+    struct buffer content = {arena_alloc(arena, string.length), .capacity = string.length};
+    string_append_content(&content, string);
+    return buffer_text(&content);
+}
+
 void string_rewrite(struct buffer *out, struct value string) {
     buffer_append_byte(out, '"');
     rewrite_body(out, string_body(string), true);

@@ -25,6 +25,7 @@ static inline bool string_has_escapes(struct value string) {
 void string_rewrite(struct buffer *out, struct value string);
 
 void string_append_content(struct buffer *out, struct value string);
+struct text string_copy_content(struct value string, struct arena *arena); /* A NUL follows it. */
 
 /* The content of a string: its own body if it has no escapes, else `spare`, overwritten. */
 static inline struct text string_content(struct value string, struct buffer *spare) {

@@ -37,7 +37,7 @@ static void write_without_spaces(struct buffer *out, struct text json) {
     for (const char *at = run; at < end;) {
         if (*at == '"') {
             at = json_skip_string(at, end);
-        } else if (json_is_space(*at)) {
+        } else if (is_space(*at)) {
             buffer_append_text(out, text_between(run, at));
             run = ++at;
         } else {
@@ -58,6 +58,14 @@ void value_write(struct buffer *out, struct value value) {
         buffer_append_text(out, TEXT("null"));
     else
         buffer_append_text(out, value.kind == VALUE_TRUE ? TEXT("true") : TEXT("false"));
+}
+
+void value_write_line(struct buffer *out, struct value event) {
+    if (memchr(event.json, '\n', event.length))
+        value_write(out, event);
+    else
+        buffer_append_text(out, value_span(event));
+    buffer_append_byte(out, '\n');
 }
 
 const char *value_describe(struct value value) {

@@ -89,6 +89,9 @@ void value_release(struct value *kept);
 /* Appends the value's own text, less any space between tokens; infinity is written as null. */
 void value_write(struct buffer *out, struct value value);
 
+/* Appends an event and a newline. Its bytes are kept unless it spans lines. */
+void value_write_line(struct buffer *out, struct value event);
+
 /* "a number", "an array" and so on, for messages. */
 const char *value_describe(struct value value);
 

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <stdio.h>
 
+#include "libcommon/json/number.h"
 #include "libcommon/json/string.h"
 
 const char *json_skip_string(const char *at, const char *end) {
@@ -30,7 +31,7 @@ const char *json_skip_value(const char *at, const char *end) {
         return json_skip_string(at, end);
     if (*at == '[' || *at == '{')
         return skip_container(at, end);
-    while (at < end && *at != ',' && *at != ']' && *at != '}' && !json_is_space(*at))
+    while (at < end && *at != ',' && *at != ']' && *at != '}' && !is_space(*at))
         at++;
     return at;
 }
@@ -83,4 +84,15 @@ size_t json_count(struct value container) {
     for (struct walk walk = walk_start(container); walk_next(&walk, &key, &value);)
         count++;
     return count;
+}
+
+bool json_get_natural(struct value object, const char *name, uint64_t *natural) {
+    const struct value number = number_of(json_get(object, name));
+    *natural = number.natural;
+    return number_is_integer(number) && number_wide(number) >= 0;
+}
+
+const char *json_get_string(struct value object, const char *name, struct arena *arena) {
+    const struct value string = json_get(object, name);
+    return value_is_string(string) ? string_copy_content(string, arena).data : NULL;
 }

@@ -4,10 +4,6 @@
 
 #include "libcommon/json/value.h"
 
-static inline bool json_is_space(char c) {
-    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
-}
-
 /* Passes at speed over the ordinary ASCII of a string's body. It stops at or before the first
  * quote, backslash, control character or byte above 127, and up to 7 bytes short of `end`. */
 static inline const char *json_skip_plain(const char *at, const char *end) {
@@ -28,7 +24,7 @@ const char *json_skip_value(const char *at, const char *end);
 
 /* Passes over spaces, commas and colons: all that can stand between keys and values. */
 static inline const char *json_skip_separators(const char *at) {
-    while (json_is_space(*at) || *at == ',' || *at == ':')
+    while (is_space(*at) || *at == ',' || *at == ':')
         at++;
     return at;
 }
@@ -61,6 +57,11 @@ struct value json_member(struct value object, struct value key);
 struct value json_get(struct value object,
                       const char *name); /* A short name that needs no escapes. */
 struct value json_element(struct value array, int64_t index);
+
+/* For reading what we have stored ourselves. The first returns false, and the second NULL, unless
+ * the member is there and of that type. */
+bool json_get_natural(struct value object, const char *name, uint64_t *natural);
+const char *json_get_string(struct value object, const char *name, struct arena *arena);
 
 size_t json_count(struct value container);
 

@@ -23,7 +23,7 @@ struct exchange {
     char fault[CURL_ERROR_SIZE];
 };
 
-static int status_of(const struct exchange *exchange) {
+int exchange_status(const struct exchange *exchange) {
     long status = 0;
     curl_easy_getinfo(exchange->easy, CURLINFO_RESPONSE_CODE, &status);
     return (int)status;
@@ -39,23 +39,30 @@ void exchange_cancel(struct exchange *exchange) {
     free(exchange);
 }
 
+static const char *unix_path_of(const struct exchange *exchange) {
+    return exchange->spec.address ? exchange->spec.address->unix_path : NULL;
+}
+
 /* For a unix socket, libcurl would name the host and port of the URL, which mean nothing. */
 static const char *fault_of(const struct exchange *exchange, CURLcode result) {
     if (result == CURLE_OK)
         return NULL;
-    const bool misleading = result == CURLE_COULDNT_CONNECT && exchange->spec.address->unix_path;
+    const bool misleading = result == CURLE_COULDNT_CONNECT && unix_path_of(exchange);
     return exchange->fault[0] && !misleading ? exchange->fault : curl_easy_strerror(result);
 }
 
 static void conclude(struct exchange *exchange, CURLcode result) {
     curl_off_t retry_after = 0;
     curl_easy_getinfo(exchange->easy, CURLINFO_RETRY_AFTER, &retry_after);
+    struct curl_header *etag = NULL;
+    curl_easy_header(exchange->easy, "ETag", 0, CURLH_HEADER, -1, &etag);
     const struct outcome outcome = {
-        .status = status_of(exchange),
+        .status = exchange_status(exchange),
         .fault = fault_of(exchange, result),
         .hopeless = result == CURLE_PEER_FAILED_VERIFICATION ||
                     result == CURLE_SSL_CACERT_BADFILE || result == CURLE_URL_MALFORMAT,
         .body = buffer_text(&exchange->body),
+        .etag = etag ? etag->value : NULL,
         .retry_after_ms = retry_after < 3600 ? 1000 * retry_after : 3600000,
     };
     exchange->spec.on_done(exchange->spec.context, &outcome);
@@ -133,7 +140,8 @@ void client_free(struct client *client) {
 }
 
 static bool streams(const struct exchange *exchange) {
-    return exchange->spec.on_data && status_of(exchange) == 200;
+    const int status = exchange_status(exchange);
+    return exchange->spec.on_data && (status == 200 || status == 206);
 }
 
 static size_t take_header(char *line, size_t one UNUSED, size_t length, void *context) {
@@ -161,32 +169,54 @@ static void add_header(struct exchange *exchange, const char *header) {
     exchange->headers = longer;
 }
 
+static void describe_body(struct exchange *exchange) {
+    const struct exchange_spec *spec = &exchange->spec;
+    curl_easy_setopt(exchange->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)spec->body->length);
+    curl_easy_setopt(exchange->easy, CURLOPT_POSTFIELDS, spec->body->data);
+    bool has_type = false;
+    for (size_t i = 0; i < spec->headers.count; i++)
+        has_type |= !strncasecmp(spec->headers.items[i], "Content-Type:", strlen("Content-Type:"));
+    struct buffer type = {0};
+    buffer_printf(&type, "Content-Type: %s",
+                  spec->media_type ? spec->media_type : "application/json");
+    if (!has_type)
+        add_header(exchange, type.data);
+    buffer_free(&type);
+    if (!spec->signer) /* libcurl would sign the header that it leaves out. */
+        add_header(exchange, "Expect:");
+}
+
 static void describe_request(struct exchange *exchange) {
     const struct exchange_spec *spec = &exchange->spec;
     CURL *easy = exchange->easy;
     curl_easy_setopt(easy, CURLOPT_URL, spec->url);
-    curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, spec->address->unix_path);
+    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, spec->method);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "mantis/" MANTIS_VERSION);
-    if (spec->post) {
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)spec->post->length);
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, spec->post->data);
-        add_header(exchange, "Content-Type: application/json");
-        add_header(exchange, "Expect:");
-    }
-    if (spec->header)
-        add_header(exchange, spec->header);
+    if (spec->body)
+        describe_body(exchange);
+    for (size_t i = 0; i < spec->headers.count; i++)
+        add_header(exchange, spec->headers.items[i]);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, exchange->headers);
+    if (spec->signer) {
+        curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, spec->signer->scope);
+        curl_easy_setopt(easy, CURLOPT_USERNAME, spec->signer->key_id);
+        curl_easy_setopt(easy, CURLOPT_PASSWORD, spec->signer->secret);
+        curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
+    }
 }
 
 static void describe_connection(const struct exchange *exchange) {
     const struct client *client = exchange->client;
     CURL *easy = exchange->easy;
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_PROXY, "");
+    curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, unix_path_of(exchange));
+    curl_easy_setopt(easy, CURLOPT_PROXY, exchange->spec.address ? "" : NULL);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, 256L << 10);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)exchange->spec.timeout_ms);
+    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, (long)(exchange->spec.stall_ms + 999) / 1000);
     if (client->ca_file)
         curl_easy_setopt(easy, CURLOPT_CAINFO, client->ca_file);
     if (client->token) {
@@ -212,6 +242,16 @@ struct exchange *exchange_start(struct client *client, struct exchange_spec spec
     if (curl_multi_add_handle(client->multi, easy) != CURLM_OK)
         out_of_memory();
     return exchange;
+}
+
+bool outcome_is_success(const struct outcome *outcome) {
+    return !outcome->fault && outcome->status / 100 == 2;
+}
+
+bool outcome_may_pass(const struct outcome *outcome) {
+    const int status = outcome->status;
+    return !outcome->hopeless && !outcome_is_success(outcome) &&
+           (status < 300 || status == 408 || status == 429 || status >= 500);
 }
 
 void outcome_explain(const struct outcome *outcome, struct error *words) {

@@ -6,8 +6,8 @@
 
 #include "libcommon/net/address.h"
 
-/* For our own endpoints, so it uses no proxy and follows no redirect: the token goes nowhere else.
- * Either string may be NULL, and both must outlast the client. */
+/* It follows no redirect, so a secret goes nowhere but where it was sent. Either string may be
+ * NULL, and both must outlast the client. */
 struct client *client_new(struct ev_loop *loop, const char *token, const char *ca_file);
 void client_free(struct client *client); /* Its exchanges must be over. Accepts NULL. */
 
@@ -16,27 +16,41 @@ struct outcome {
     const char *fault; /* NULL if the reply came whole. */
     bool hopeless;     /* Trying again would not mend the fault. */
     struct text body;  /* What was not given to on_data. */
+    const char *etag;  /* May be NULL. */
     int64_t retry_after_ms;
 };
 
+struct signer {
+    const char *scope; /* aws:amz:REGION:SERVICE */
+    const char *key_id, *secret;
+};
+
 struct exchange_spec {
-    const struct address *address;
+    const struct address *address; /* One of our own endpoints; or NULL, and a proxy may be used. */
     const char *url;
-    const struct text
-        *post;          /* The JSON to send, which must outlast the exchange; NULL for a GET. */
-    const char *header; /* One more, or NULL. */
-    int64_t timeout_ms; /* For the whole of it; 0 for none. */
+    const struct text *body; /* It must outlast the exchange. */
+    const char *method;      /* By default GET, or POST if there is a body. */
+    const char *media_type;  /* Of the body; by default JSON. */
+    struct strings headers;
+    const struct signer *signer; /* May be NULL. */
+    int64_t timeout_ms;          /* For the whole of it; 0 for none. */
+    int64_t stall_ms;            /* For any part of it in which no byte moves; 0 for none. */
 
     void *context;
-    /* Optional: takes the body of a 200 as it comes, after a first call with no bytes. It must not
-     * start or cancel an exchange. */
+    /* Optional: takes the body of a 200 or 206 as it comes, after a first call with no bytes. It
+     * must not start or cancel an exchange. */
     void (*on_data)(void *context, struct text bytes);
-    void (*on_done)(void *context,
-                    const struct outcome *outcome); /* The exchange is over by then. */
+    /* The exchange is over by then. */
+    void (*on_done)(void *context, const struct outcome *outcome);
 };
 
 struct exchange *exchange_start(struct client *client, struct exchange_spec spec);
 void exchange_cancel(struct exchange *exchange); /* With no callback. Accepts NULL. */
+
+int exchange_status(const struct exchange *exchange); /* 0 until the reply has begun. */
+
+bool outcome_is_success(const struct outcome *outcome);
+bool outcome_may_pass(const struct outcome *outcome); /* Is it a failure that is worth a retry? */
 
 /* What went wrong, in a line. */
 void outcome_explain(const struct outcome *outcome, struct error *words);

@@ -4,14 +4,10 @@
 
 #include "libcommon/base/alloc.h"
 #include "libcommon/base/random.h"
+#include "libcommon/net/patience.h"
 #include "libcommon/time/clock.h"
 
-enum {
-    FIRST_WAIT_MS = 100,
-    LONGEST_WAIT_MS = 5000,
-    LOOK_EVERY_MS = 100,
-    HEALTHY_AFTER_MS = 1000,
-};
+enum { LOOK_EVERY_MS = 100, HEALTHY_AFTER_MS = 1000 };
 
 struct follower {
     struct follower_spec spec;
@@ -29,12 +25,6 @@ struct follower {
     bool open, ended, refused;
     struct error refusal;
 };
-
-int64_t backoff_ms(uint32_t failures, double chance) {
-    const int64_t most =
-        time_min(LONGEST_WAIT_MS, (int64_t)FIRST_WAIT_MS << (failures < 16 ? failures : 16));
-    return (int64_t)((double)most * (1 + chance) / 2);
-}
 
 static void set_timer(struct follower *follower, int64_t ms) {
     follower->timer.repeat = (double)ms / 1000;
@@ -58,7 +48,7 @@ static void on_data(void *context, struct text bytes) {
         follower->spec.on_open(follower->spec.context);
     }
     for (struct sse_message message; sse_read(&follower->reader, &bytes, &message);) {
-        if (message.kind == SSE_ERROR) {
+        if (message.kind == SSE_ERROR && !follower->spec.foreign) {
             follower->refused = true;
             error_set(&follower->refusal, "%.*s", TEXT_FORMAT(message.text));
         } else if (message.kind == SSE_COMMENT) {
@@ -76,9 +66,9 @@ static enum parting parting_of(const struct outcome *outcome) {
     const int status = outcome->status;
     if (status == 400 || status == 414 || status == 431)
         return PARTING_BAD_REQUEST;
-    const bool passing =
-        status == 0 || status == 200 || status == 408 || status == 429 || status >= 500;
-    return passing && !outcome->hopeless ? PARTING_LOST : PARTING_REFUSED;
+    if (status == 204) /* The standard's way to say that there is no more. */
+        return PARTING_ENDED;
+    return status == 200 || outcome_may_pass(outcome) ? PARTING_LOST : PARTING_REFUSED;
 }
 
 static void on_done(void *context, const struct outcome *outcome) {
@@ -96,15 +86,17 @@ static void attempt(struct follower *follower) {
     sse_reader_restart(&follower->reader);
     follower->silent_ms = follower->open_ms = 0;
     follower->open = false;
-    struct buffer header = {0};
-    if (follower->reader.last_id.length > 0)
-        buffer_printf(&header, "Last-Event-ID: %.*s",
-                      TEXT_FORMAT(buffer_text(&follower->reader.last_id)));
+    struct arena arena = {0};
+    struct strings headers = strings_copy(&arena, follower->spec.headers);
+    const struct text last_id = follower_last_id(follower);
+    if (last_id.length > 0)
+        strings_add(&arena, &headers,
+                    arena_printf(&arena, "Last-Event-ID: %.*s", TEXT_FORMAT(last_id)).data);
     follower->exchange = exchange_start(
         follower->client,
-        (struct exchange_spec){follower->spec.address, follower->spec.url, .header = header.data,
+        (struct exchange_spec){follower->spec.address, follower->spec.url, .headers = headers,
                                .context = follower, .on_data = on_data, .on_done = on_done});
-    buffer_free(&header);
+    arena_free(&arena);
     set_timer(follower, LOOK_EVERY_MS);
 }
 
@@ -127,9 +119,15 @@ struct follower *follower_start(struct ev_loop *loop, struct client *client,
     struct follower *follower = xcalloc(1, sizeof *follower);
     *follower = (struct follower){spec, loop, client, .reader = {.longest = spec.longest_message},
                                   .random = {random_seed()}};
+    if (spec.last_id)
+        buffer_append_text(&follower->reader.last_id, text_of(spec.last_id));
     ev_timer_init(&follower->timer, on_timer, 0, 0);
     attempt(follower);
     return follower;
+}
+
+struct text follower_last_id(const struct follower *follower) {
+    return buffer_text(&follower->reader.last_id);
 }
 
 void follower_free(struct follower *follower) {

@@ -26,14 +26,17 @@ struct follower_spec {
     void (*on_message)(void *context, struct sse_message message);
     void (*on_pause)(void *context); /* All that has arrived has been given. May be NULL. */
     void (*on_parting)(void *context, enum parting parting, const char *cause);
+
+    /* For a server that is not ours. */
+    bool foreign; /* An event of the type "error" is then an event like any other. */
+    struct strings headers;
+    const char *last_id; /* May be NULL. */
 };
 
 struct follower *follower_start(struct ev_loop *loop, struct client *client,
                                 struct follower_spec spec);
 void follower_free(struct follower *follower); /* Accepts NULL. */
 
-/* The wait after so many failures in a row: doubling up to a cap, and between half of that and all
- * of it, by `chance` from 0 to 1, so that many clients do not come back together. */
-int64_t backoff_ms(uint32_t failures, double chance);
+struct text follower_last_id(const struct follower *follower);
 
 #endif

@@ -9,7 +9,7 @@ static char escaped_at(const char *at, const char *end) {
     return (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
 }
 
-static const char *decode(struct arena *arena, struct text text) {
+const char *form_decode(struct arena *arena, struct text text) {
     char *decoded = arena_alloc(arena, text.length + 1), *to = decoded;
     for (const char *at = text.data; at < text_end(text); at++) {
         const char escaped = escaped_at(at, text_end(text));
@@ -27,17 +27,21 @@ const char *form_find(struct arena *arena, struct text query, const char *name) 
         if (text_equals(pair, text_of(name)))
             return "";
         if (text_starts_with(pair, text_of(name)) && at[strlen(name)] == '=')
-            return decode(arena, text_from(pair, strlen(name) + 1));
+            return form_decode(arena, text_from(pair, strlen(name) + 1));
     }
     return NULL;
 }
 
-void form_add(struct buffer *url, const char *name, struct text value) {
-    buffer_printf(url, "%c%s=", memchr(url->data, '?', url->length) ? '&' : '?', name);
-    for (size_t i = 0; i < value.length; i++) {
-        const char c = value.data[i];
-        const bool plain =
-            is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c && strchr("-._~", c));
+void form_encode(struct buffer *url, struct text text, const char *spared) {
+    for (size_t i = 0; i < text.length; i++) {
+        const char c = text.data[i];
+        const bool plain = is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') ||
+                           (c && (strchr("-._~", c) || strchr(spared, c)));
         buffer_printf(url, plain ? "%c" : "%%%02X", (uint8_t)c);
     }
+}
+
+void form_add(struct buffer *url, const char *name, struct text value) {
+    buffer_printf(url, "%c%s=", memchr(url->data, '?', url->length) ? '&' : '?', name);
+    form_encode(url, value, "");
 }

@@ -1,16 +1,17 @@
 #include "libcommon/net/request.h"
 
 #include <http_parser.h>
+#include <stdio.h>
 #include <stdlib.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include "libcommon/base/alloc.h"
+#include "libcommon/format/packing.h"
 
-enum header { AUTHORIZATION, ORIGIN, HOST, FETCH_SITE, ENCODING, EXPECT, KEPT_HEADERS };
+enum header { AUTHORIZATION, ORIGIN, HOST, FETCH_SITE, ENCODING, EXPECT, MEDIA_TYPE, KEPT_HEADERS };
 
 static const char *const header_names[KEPT_HEADERS] = {
-    "authorization", "origin", "host", "sec-fetch-site", "content-encoding", "expect"};
+    "authorization",    "origin", "host",        "sec-fetch-site",
+    "content-encoding", "expect", "content-type"};
 
 struct request_reader {
     http_parser parser;
@@ -18,7 +19,8 @@ struct request_reader {
     enum request_progress progress;
     struct verdict fault;
     bool under_way, in_value, past_head;
-    size_t head_length;
+    size_t head_length, longest_body;
+    char complaint[80];
     struct buffer url, name, values[KEPT_HEADERS], body, unpacked;
 };
 
@@ -86,6 +88,7 @@ static int pause_at(http_parser *parser, enum request_progress progress) {
                         buffer_text(&values[HOST]), buffer_text(&values[FETCH_SITE]),
                         parser->method == HTTP_OPTIONS},
         .body = buffer_text(says(&values[ENCODING], "gzip") ? &reader->unpacked : &reader->body),
+        .media_type = buffer_text(&values[MEDIA_TYPE]),
         .keep_alive = http_should_keep_alive(parser) && !parser->upgrade,
         .expects_continue = says(&values[EXPECT], "100-continue"),
     };
@@ -95,14 +98,17 @@ static int pause_at(http_parser *parser, enum request_progress progress) {
 }
 
 static int refuse_length(struct request_reader *reader) {
-    return refuse(reader, 413, "the body is longer than 1 MiB, packed or unpacked");
+    snprintf(reader->complaint, sizeof reader->complaint,
+             "the body is longer than %g MiB, packed or unpacked",
+             (double)reader->longest_body / (1 << 20));
+    return refuse(reader, 413, reader->complaint);
 }
 
 static int on_head(http_parser *parser) {
     struct request_reader *reader = parser->data;
     const struct buffer *encoding = &reader->values[ENCODING];
     reader->past_head = true;
-    if (parser->content_length != UINT64_MAX && parser->content_length > LONGEST_BODY)
+    if (parser->content_length != UINT64_MAX && parser->content_length > reader->longest_body)
         return refuse_length(reader);
     if (encoding->length > 0 && !says(encoding, "gzip") && !says(encoding, "identity"))
         return refuse(reader, 415, "the only Content-Encoding that is understood is gzip");
@@ -111,41 +117,40 @@ static int on_head(http_parser *parser) {
 
 static int on_body(http_parser *parser, const char *at, size_t length) {
     struct request_reader *reader = parser->data;
-    if (reader->body.length + length > LONGEST_BODY)
+    if (reader->body.length + length > reader->longest_body)
         return refuse_length(reader);
     buffer_append(&reader->body, at, length);
     return 0;
 }
 
-static int unpack(struct request_reader *reader) {
-    enum { GZIP_ONLY = 16 };
-    reader->unpacked.length = 0;
-    z_stream stream = {.next_in = (const Bytef *)reader->body.data,
-                       .avail_in = (uInt)reader->body.length,
-                       .next_out = (Bytef *)buffer_reserve(&reader->unpacked, LONGEST_BODY + 1),
-                       .avail_out = LONGEST_BODY + 1};
-    if (inflateInit2(&stream, GZIP_ONLY + MAX_WBITS) != Z_OK)
-        out_of_memory();
+static int unpack_body(struct request_reader *reader) {
+    struct unpacker *unpacker = unpacker_new(COMPRESSION_GZIP);
+    struct text packed = buffer_text(&reader->body), piece;
+    struct error err;
     int status;
-    while ((status = inflate(&stream, Z_FINISH)) == Z_STREAM_END && stream.avail_in > 0)
-        inflateReset(&stream); /* One gzip member may follow another. */
-    inflateEnd(&stream);
-    reader->unpacked.length = LONGEST_BODY + 1 - stream.avail_out;
-    if (reader->unpacked.length > LONGEST_BODY)
+    reader->unpacked.length = 0;
+    while ((status = unpack(unpacker, &packed, &piece, &err)) == 0 && piece.length > 0 &&
+           reader->unpacked.length <= reader->longest_body)
+        buffer_append_text(&reader->unpacked, piece);
+    const bool whole = status == 0 && unpacker_check_end(unpacker, &err) == 0;
+    unpacker_free(unpacker);
+    if (reader->unpacked.length > reader->longest_body)
         return refuse_length(reader);
-    return status == Z_STREAM_END ? 0 : refuse(reader, 400, "the body is not whole gzip");
+    return whole ? 0 : refuse(reader, 400, "the body is not whole gzip");
 }
 
 static int on_whole(http_parser *parser) {
     struct request_reader *reader = parser->data;
     reader->under_way = false;
-    if (says(&reader->values[ENCODING], "gzip") && reader->body.length > 0 && unpack(reader) < 0)
+    if (says(&reader->values[ENCODING], "gzip") && reader->body.length > 0 &&
+        unpack_body(reader) < 0)
         return -1;
     return pause_at(parser, REQUEST_WHOLE);
 }
 
-struct request_reader *request_reader_new(void) {
+struct request_reader *request_reader_new(size_t longest_body) {
     struct request_reader *reader = xcalloc(1, sizeof *reader);
+    reader->longest_body = longest_body;
     http_parser_init(&reader->parser, HTTP_REQUEST);
     reader->parser.data = reader;
     return reader;

@@ -4,13 +4,14 @@
 
 #include "libcommon/net/gate.h"
 
-enum { LONGEST_HEAD = 64 << 10, LONGEST_BODY = 1 << 20 }; /* A body's limit holds unpacked too. */
+enum { LONGEST_HEAD = 64 << 10, USUAL_LONGEST_BODY = 1 << 20 };
 
 struct request {
     const char *method;
     struct text query; /* What follows the "?". */
     struct credentials credentials;
     struct text body; /* Unpacked. */
+    struct text media_type;
     bool keep_alive, expects_continue;
 };
 
@@ -21,8 +22,8 @@ enum request_progress {
     REQUEST_BAD, /* Nothing more can be read. */
 };
 
-struct request_reader *request_reader_new(void);
-void request_reader_free(struct request_reader *reader); /* Accepts NULL. */
+struct request_reader *request_reader_new(size_t longest_body); /* Packed or unpacked. */
+void request_reader_free(struct request_reader *reader);        /* Accepts NULL. */
 
 /* Takes from the front of `bytes` until there is something to say. Call it again until it needs
  * more. */

@@ -1,52 +1,30 @@
 #include "libcommon/net/server.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "libcommon/base/alloc.h"
-#include "libcommon/cli/report.h"
-#include "libcommon/net/listener.h"
 
 enum {
     REQUEST_SECONDS = 10, /* For a head to arrive, and then for its body. */
     IDLE_SECONDS = 300,
     MOST_UNREAD_REPLIES = 1 << 20, /* Bytes. */
-    MOST_BEING_REFUSED = 32,       /* Connections over the limit that are being told so. */
-    OTHER_DESCRIPTORS = 64,
 };
 
-#define SERVER(member) offsetof(struct server_options, member)
-
 const struct option_spec server_option_specs[] = {
-    {"listen", OPT_STRING, SERVER(listen), "ADDR", ":0",
-     .help = "HOST:PORT, :PORT for loopback, or unix:PATH; port 0 picks one"},
-    {"insecure", OPT_FLAG, SERVER(insecure),
-     .help = "serve other machines even without MANTIS_TOKEN"},
-    {"allow-origin", OPT_STRINGS, SERVER(origins), "ORIGIN",
+    {"allow-origin", OPT_STRINGS, offsetof(struct server_options, origins), "ORIGIN",
      .help = "let web pages of this origin call, or with * any; may be repeated"},
-    {"tls-cert", OPT_STRING, SERVER(certificate), "FILE",
-     .help = "speak TLS, with this PEM certificate"},
-    {"tls-key", OPT_STRING, SERVER(key), "FILE",
-     .help = "its key, unless that is in the same file"},
-    {"max-connections", OPT_COUNT, SERVER(max_connections), "N", "4096",
-     "refuse more than this at once", .least = 1, .most = 1000000},
     {0},
 };
 
 struct server {
-    struct ev_loop *loop;
-    struct arena arena;
-    struct listener listener;
-    ev_io acceptor;
-    ev_timer respite;
-    struct tls *tls;
+    struct door door;
     struct gate gate;
     request_handler *handle;
     void *context;
     struct connection *connections;
-    int64_t count, admitted, most;
+    int64_t count, admitted;
+    size_t longest_body;
 };
 
 static struct connection *connection_of(struct channel *channel) {
@@ -188,13 +166,18 @@ static void on_closed(struct channel *channel) {
     free(connection);
 }
 
-static void add_connection(struct server *server, int fd) {
+static void add_connection(struct door *door, int fd) {
     static const struct channel_handlers handlers = {on_data, on_sent, on_deadline, on_closed};
+    struct server *server = CONTAINER_OF(door, struct server, door);
+    if (server->count >= door->most + MOST_BEING_REFUSED) {
+        close(fd);
+        return;
+    }
     struct connection *connection = xcalloc(1, sizeof *connection);
-    channel_open(&connection->channel, server->loop, fd, server->tls, &handlers);
+    channel_open(&connection->channel, door->loop, fd, door->tls, &handlers);
     connection->server = server;
-    connection->reader = request_reader_new();
-    connection->admitted = server->admitted < server->most;
+    connection->reader = request_reader_new(server->longest_body);
+    connection->admitted = server->admitted < door->most;
     if ((connection->next = server->connections))
         connection->next->previous = connection;
     server->connections = connection;
@@ -203,99 +186,31 @@ static void add_connection(struct server *server, int fd) {
     channel_set_deadline(&connection->channel, connection->admitted ? REQUEST_SECONDS : 1);
 }
 
-static void on_acceptable(struct ev_loop *loop, ev_io *watcher, int events UNUSED) {
-    enum { AT_A_TIME = 16 }; /* So that a rush of connections does not hold up a stream. */
-    struct server *server = CONTAINER_OF(watcher, struct server, acceptor);
-    for (int fd, i = 0; i < AT_A_TIME; i++) {
-        if ((fd = accept4(watcher->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) < 0) {
-            if (errno == EMFILE || errno == ENFILE || errno == ENOMEM) { /* Else it would spin. */
-                ev_io_stop(loop, watcher);
-                ev_timer_again(loop, &server->respite);
-            }
-            return;
-        }
-        if (server->count < server->most + MOST_BEING_REFUSED)
-            add_connection(server, fd);
-        else
-            close(fd);
-    }
-}
-
-static void on_respite_over(struct ev_loop *loop, ev_timer *timer, int events UNUSED) {
-    ev_timer_stop(loop, timer);
-    ev_io_start(loop, &CONTAINER_OF(timer, struct server, respite)->acceptor);
-}
-
-/* Raises the limit on descriptors, and gives the number of connections that it leaves room for. */
-static int64_t make_room_for(int64_t wanted) {
-    const rlim_t others = OTHER_DESCRIPTORS + MOST_BEING_REFUSED;
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-    if (limit.rlim_max >= (rlim_t)wanted + others)
-        return wanted;
-    return (int64_t)(limit.rlim_max > 2 * others ? limit.rlim_max - others : limit.rlim_max / 2);
-}
-
-static int set_up(struct server *server, const struct server_options *options, bool *misused,
-                  struct error *err) {
-    struct address address;
-    *misused = true;
-    if (token_read(&server->gate.token, err) < 0 ||
-        address_read(&server->arena, options->listen, &address, err) < 0)
-        return -1;
-    if (!address.host && !address.unix_path)
-        return error_set(err, "--listen takes HOST:PORT, :PORT or unix:PATH, not a URL");
-    if (options->key && !options->certificate)
-        return error_set(err, "--tls-key needs --tls-cert");
-    const bool local_only = !server->gate.token && !options->insecure;
-    server->gate.origins = options->origins;
-    server->gate.own_host = local_only && !options->certificate ? address.host : NULL;
-    *misused = false;
-    if (options->certificate &&
-        !(server->tls = tls_load(options->certificate,
-                                 options->key ? options->key : options->certificate, err)))
-        return -1;
-    const int status = listener_open(&server->listener, &address, local_only, err);
-    *misused = status == LISTENER_NOT_LOCAL;
-    return *misused
-               ? error_set(err,
-                           "%s is open to other machines; set MANTIS_TOKEN, or give --insecure",
-                           options->listen)
-               : status;
-}
-
 struct server *server_open(struct run *run, struct ev_loop *loop,
                            const struct server_options *options, request_handler *handle,
                            void *context) {
-    if (run->halted)
-        return NULL;
     struct server *server = xcalloc(1, sizeof *server);
-    *server = (struct server){loop, .listener = {.fd = -1}, .handle = handle, .context = context,
-                              .most = make_room_for(options->max_connections)};
-    ev_timer_init(&server->respite, on_respite_over, 0, 0.1);
+    *server = (struct server){.door = {loop, add_connection, .speaks_http = true},
+                              .gate = {.origins = options->origins},
+                              .handle = handle,
+                              .context = context,
+                              .longest_body = options->longest_body ? (size_t)options->longest_body
+                                                                    : USUAL_LONGEST_BODY};
     struct error err;
-    bool misused;
-    if (set_up(server, options, &misused, &err) < 0) {
-        (misused ? run_misuse : run_fail)(run, &err);
+    if (!run->halted && token_read(&server->gate.token, &err) < 0)
+        run_misuse(run, &err);
+    server->door.guarded = server->gate.token != NULL;
+    if (!door_open(&server->door, run, &options->door)) {
         server_free(server);
         return NULL;
     }
-    ev_io_init(&server->acceptor, on_acceptable, server->listener.fd, EV_READ);
-    ev_io_start(loop, &server->acceptor);
-    report("listening on %s%s",
-           server->listener.unix_path ? ""
-           : server->tls              ? "https://"
-                                      : "http://",
-           server->listener.name);
+    const bool local_only = !server->gate.token && !options->door.insecure;
+    server->gate.own_host = local_only && !server->door.tls ? server->door.address.host : NULL;
     return server;
 }
 
 void server_stop_listening(struct server *server) {
-    ev_io_stop(server->loop, &server->acceptor);
-    ev_timer_stop(server->loop, &server->respite);
-    listener_close(&server->listener);
+    door_shut(&server->door);
 }
 
 void server_free(struct server *server) {
@@ -307,7 +222,6 @@ void server_free(struct server *server) {
         next = connection->next;
         channel_destroy(&connection->channel);
     }
-    tls_free(server->tls);
-    arena_free(&server->arena);
+    door_free(&server->door);
     free(server);
 }

@@ -3,17 +3,21 @@
 #ifndef LIBCOMMON_NET_SERVER_H
 #define LIBCOMMON_NET_SERVER_H
 
-#include "libcommon/cli/run.h"
-#include "libcommon/net/channel.h"
+#include "libcommon/net/door.h"
 #include "libcommon/net/request.h"
 
 struct server_options {
-    const char *listen, *certificate, *key;
-    bool insecure;
+    struct door_options door;
     struct strings origins;
-    int64_t max_connections;
+    int64_t longest_body; /* 0 for the usual. No option of the server's own sets it. */
 };
 extern const struct option_spec server_option_specs[];
+
+/* For a connector's `more_options`, given the offset of its struct server_options. */
+#define SERVER_OPTION_PARTS(offset)                                                                \
+    {door_option_specs, (offset) + offsetof(struct server_options, door)}, {                       \
+        server_option_specs, offset                                                                \
+    }
 
 struct connection {
     struct channel channel;

@@ -37,7 +37,7 @@ static void append_container(struct buffer *out, struct value container) {
             buffer_append_text(out, *at == ',' ? TEXT(", ") : TEXT("="));
         else if (strchr("[]{}", *at))
             buffer_append_byte(out, *at);
-        else if (!json_is_space(*at))
+        else if (!is_space(*at))
             text_form_append(out,
                              value_of_json(text_between(at, after = json_skip_value(at, end))));
         at = after;

@@ -14,9 +14,9 @@ static struct value coalesce(struct machine *machine, const struct instruction *
 }
 
 static struct text trim(struct text text) {
-    while (text.length > 0 && json_is_space(text.data[0]))
+    while (text.length > 0 && is_space(text.data[0]))
         text = text_from(text, 1);
-    while (text.length > 0 && json_is_space(text_end(text)[-1]))
+    while (text.length > 0 && is_space(text_end(text)[-1]))
         text.length--;
     return text;
 }

@@ -35,6 +35,7 @@ struct interest {
     bool is_condition; /* Rather than a query, of which the server half is what counts. */
     const char *time;  /* An expression that the projection must keep too, or NULL. */
     void *owner;
+    const char *key; /* An expression whose value is to be the projection, or NULL. */
 };
 
 /* Returns NULL, with err filled in, if the text is refused. */

@@ -79,6 +79,24 @@ static const struct query *parse(struct build *build, struct interest interest) 
     return query;
 }
 
+static void compile_projection(const struct index *index, struct subscription *subscription,
+                               struct interest interest) {
+    struct origin *origin = subscription->origin;
+    if (interest.key) {
+        const struct source *key = source_new(&origin->build, "--key", text_of(interest.key));
+        subscription->projection =
+            formula_of(origin, parse_expression(key), index->regex_allowance);
+        return;
+    }
+    const struct node *time =
+        interest.time ? parse_expression(source_new(&origin->build, "time", text_of(interest.time)))
+                      : NULL;
+    struct compiler compiler = formula_start(origin);
+    scope_select(&compiler, query_needs(subscription->query, time));
+    subscription->projection =
+        formula_finish(&compiler, scope_object(&compiler), index->regex_allowance);
+}
+
 static void compile(struct index *index, struct subscription *subscription,
                     struct interest interest) {
     struct origin *origin = subscription->origin;
@@ -90,13 +108,7 @@ static void compile(struct index *index, struct subscription *subscription,
         add_streams(subscription, (struct streams){&TEXT(DEFAULT_STREAM), 1});
     compile_sample(index, subscription);
 
-    const struct node *time =
-        interest.time ? parse_expression(source_new(&origin->build, "time", text_of(interest.time)))
-                      : NULL;
-    struct compiler compiler = formula_start(origin);
-    scope_select(&compiler, query_needs(query, time));
-    subscription->projection =
-        formula_finish(&compiler, scope_object(&compiler), index->regex_allowance);
+    compile_projection(index, subscription, interest);
 
     size_t count;
     const struct conjunct *conjuncts = conjuncts_of(query->where, &count);

@@ -51,9 +51,7 @@ static struct nodes read_keys(struct place place, struct value list) {
     for (struct walk walk = walk_start(list); walk_next(&walk, &none, &key);) {
         if (!value_is_string(key))
             refuse(place, "\"keys\" must be an array of names, as in [\"user\"]");
-        struct buffer spare = {0};
-        const struct text name = arena_copy(arena, string_content(key, &spare));
-        buffer_free(&spare);
+        const struct text name = string_copy_content(key, arena);
         *ARENA_PUSH(arena, keys.list, keys.count) = node_key(place, name);
     }
     return keys;

@@ -3,14 +3,48 @@
 
 #include "libcommon/cli/program.h"
 
-static void write_help(struct buffer *out, const struct connector_program *program) {
-    buffer_printf(out, "%s", program->preamble);
-    for (const struct connector *const *connector = program->connectors; *connector; connector++) {
+static bool has_part(const struct connector *connector, const struct option_spec *specs) {
+    for (const struct option_part *part = connector->more_options; part->specs; part++)
+        if (part->specs == specs)
+            return true;
+    return false;
+}
+
+/* Lists the connectors that have these options. Returns how many there are. */
+static size_t name_users(const struct connector *const *connectors, const struct option_spec *specs,
+                         struct buffer *names) {
+    size_t count = 0;
+    names->length = 0;
+    for (; *connectors; connectors++)
+        if (has_part(*connectors, specs))
+            buffer_printf(names, "%s%s", count++ ? ", " : "", (*connectors)->name);
+    return count;
+}
+
+/* Options that several have are told once, after them all. */
+static void write_connectors(struct buffer *out, const struct connector *const *all) {
+    struct buffer shared = {0}, names = {0};
+    for (const struct connector *const *connector = all; *connector; connector++) {
         options_help_heading(out, (*connector)->name, (*connector)->operands,
                              (*connector)->summary);
         options_help(out, (*connector)->options);
-        options_help(out, (*connector)->more_options.specs);
+        for (const struct option_part *part = (*connector)->more_options; part->specs; part++) {
+            const size_t from_here = name_users(connector, part->specs, &names);
+            const size_t users = name_users(all, part->specs, &names);
+            if (users > 1 && from_here == users)
+                buffer_printf(&shared, "\nFor %s:\n", names.data);
+            if (from_here == users)
+                options_help(users > 1 ? &shared : out, part->specs);
+        }
     }
+    buffer_append_text(out, buffer_text(&shared));
+    buffer_free(&shared);
+    buffer_free(&names);
+}
+
+static void write_help(struct buffer *out, const struct connector_program *program) {
+    buffer_printf(out, "%s", program->preamble);
+    write_connectors(out, program->connectors);
     buffer_printf(out, "\nFor any %s:\n", program->noun);
     options_help(out, program->label_option);
     options_help_entry(out, TEXT("    --and"), "go on to another, which runs beside it");
@@ -44,11 +78,12 @@ static int read_errand(const struct connector_program *program, struct command_l
                        struct errands *errands, struct errand *errand, struct error *err) {
     enum { SHARED = 5 };
     struct sizing_options sizing;
-    struct option_group groups[SHARED + 3] = {{program_option_specs, &errands->program},
-                                              {setting_specs, &errands->settings},
-                                              {event_limit_specs, &errands->settings.event},
-                                              {sizing_option_specs, &sizing},
-                                              {program->label_option, errand}};
+    struct option_group groups[SHARED + 1 + MOST_OPTION_PARTS] = {
+        {program_option_specs, &errands->program},
+        {setting_specs, &errands->settings},
+        {event_limit_specs, &errands->settings.event},
+        {sizing_option_specs, &sizing},
+        {program->label_option, errand}};
     const char *name;
     if (options_read(&line, groups, &name, err) < 0)
         return -1;
@@ -58,9 +93,9 @@ static int read_errand(const struct connector_program *program, struct command_l
                          program->noun, name);
     char *config = errand->config = arena_alloc(line.arena, connector->config_size);
     options_set_defaults(groups[SHARED] = (struct option_group){connector->options, config});
-    options_set_defaults(groups[SHARED + 1] =
-                             (struct option_group){connector->more_options.specs,
-                                                   config + connector->more_options.offset});
+    struct option_group *group = &groups[SHARED + 1];
+    for (const struct option_part *part = connector->more_options; part->specs; part++)
+        options_set_defaults(*group++ = (struct option_group){part->specs, config + part->offset});
     return options_read_all(&line, groups, &errand->operands, err);
 }
 
@@ -115,15 +150,4 @@ int connector_main(const struct connector_program *program, int argc, char **arg
             : obey(program, &errands);
     arena_free(&arena);
     return status;
-}
-
-const struct option_spec format_option_specs[] = {
-    {"format", OPT_STRING, 0, "ndjson", .help = "one JSON object a line, which is the default"},
-    {0},
-};
-
-int format_check(const char *format, struct error *err) {
-    return !format || strcmp(format, "ndjson") == 0
-               ? 0
-               : error_set(err, "--format takes ndjson, not \"%s\"", format);
 }

@@ -36,13 +36,15 @@ struct option_part {
     size_t offset;
 };
 
+enum { MOST_OPTION_PARTS = 8 }; /* With the zeroed one that ends them. */
+
 struct connector {
     const char *name;
     const char *operands; /* As --help shows them; NULL if it takes none. */
     size_t least_operands, most_operands;
     const char *summary;
     const struct option_spec *options;
-    struct option_part more_options;
+    struct option_part more_options[MOST_OPTION_PARTS];
     size_t config_size;
 
     /* Optional. It touches nothing outside, and fails for wrong usage. */
@@ -78,8 +80,5 @@ void errands_join(struct errands *errands); /* For a `meanwhile` that must see t
 
 /* Passes an input to a writer, and closes both. With `tidy`, see relay(). */
 void errand_copy(const struct errand *errand, struct input input, struct writer writer, bool tidy);
-
-extern const struct option_spec format_option_specs[]; /* They fill a const char *. */
-int format_check(const char *format, struct error *err);
 
 #endif

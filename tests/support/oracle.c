@@ -17,14 +17,14 @@ json_t *oracle_read(struct text json) {
     return load(json, &abstains);
 }
 
-static bool is_space(char c) {
+static bool is_inline_space(char c) {
     return c == ' ' || c == '\t' || c == '\r';
 }
 
 static struct text trimmed(struct text text) {
-    while (text.length > 0 && is_space(text.data[0]))
+    while (text.length > 0 && is_inline_space(text.data[0]))
         text = text_from(text, 1);
-    while (text.length > 0 && is_space(text_end(text)[-1]))
+    while (text.length > 0 && is_inline_space(text_end(text)[-1]))
         text.length--;
     return text;
 }

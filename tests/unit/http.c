@@ -1,7 +1,7 @@
 /* The parts of the HTTP server and client that do no I/O. */
 #include "libcommon/net/address.h"
-#include "libcommon/net/follower.h"
 #include "libcommon/net/form.h"
+#include "libcommon/net/patience.h"
 #include "libcommon/net/request.h"
 #include "tests/support/expect.h"
 
@@ -94,7 +94,7 @@ static bool transcribe(struct request_reader *reader, struct text bytes, struct 
 
 static void assert_requests(struct text bytes, const char *expected) {
     for (size_t cut = 0; cut <= bytes.length; cut++) {
-        struct request_reader *reader = request_reader_new();
+        struct request_reader *reader = request_reader_new(USUAL_LONGEST_BODY);
         struct buffer out = {0};
         if (transcribe(reader, (struct text){bytes.data, cut}, &out))
             transcribe(reader, text_from(bytes, cut), &out);

@@ -1,6 +1,6 @@
 /* A program that is fed on its standard input and read from its standard output. */
-#ifndef MANTIS_STAGE_CHILD_H
-#define MANTIS_STAGE_CHILD_H
+#ifndef LIBCOMMON_IO_CHILD_H
+#define LIBCOMMON_IO_CHILD_H
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -10,6 +10,7 @@
 struct child {
     const char *const *words; /* NULL follows the last. */
     bool ok_statuses[256];
+    bool keeps_stdout; /* It writes where we would, and nothing comes of `reply_fd`. */
 
     pid_t pid;
     int feed_fd, reply_fd; /* The caller's to close. */
@@ -23,8 +24,10 @@ int child_start(struct child *child, struct error *err);
 /* Waits for it to end. Fails unless it has an ok status. */
 int child_wait(const struct child *child, struct error *err);
 
-/* Ends it and all that it has started. Another thread may be waiting for it. */
-void child_kill(const struct child *child);
+bool child_has_ended(const struct child *child);
+
+/* To it and all that it has started. Another thread may be waiting for it. */
+void child_signal(const struct child *child, int signal_number);
 
 /* Until this, its number cannot be given to another process. */
 void child_reap(const struct child *child);

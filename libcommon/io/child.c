@@ -1,4 +1,4 @@
-#include "mantis-stage/child.h"
+#include "libcommon/io/child.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,7 +19,7 @@ static bool hold_lifeline(int fd) {
            fcntl(fd, F_SETFL, O_ASYNC) == 0 && fcntl(fd, F_SETFD, 0) == 0;
 }
 
-static _Noreturn void become(const char *const *words, int pipes[PIPES][2], pid_t parent) {
+static _Noreturn void become(const struct child *child, int pipes[PIPES][2], pid_t parent) {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -28,8 +28,8 @@ static _Noreturn void become(const char *const *words, int pipes[PIPES][2], pid_
     if (setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
         hold_lifeline(pipes[LIFELINE][READ_END]) &&
         dup2(pipes[FEED][READ_END], STDIN_FILENO) >= 0 &&
-        dup2(pipes[REPLY][WRITE_END], STDOUT_FILENO) >= 0)
-        execvp(words[0], (char *const *)words);
+        (child->keeps_stdout || dup2(pipes[REPLY][WRITE_END], STDOUT_FILENO) >= 0))
+        execvp(child->words[0], (char *const *)child->words);
     const int cause = errno;
     _exit(write(pipes[FAILURE][WRITE_END], &cause, sizeof cause) < 0 ? 126 : 127);
 }
@@ -42,7 +42,7 @@ int child_start(struct child *child, struct error *err) {
     const pid_t parent = getpid();
     signal(SIGCHLD, SIG_DFL); /* Were it ignored, the status would be thrown away. */
     if (!cause && (child->pid = fork()) == 0)
-        become(child->words, pipes, parent);
+        become(child, pipes, parent);
     cause = child->pid < 0 ? errno : cause;
 
     child->feed_fd = pipes[FEED][WRITE_END];
@@ -73,9 +73,14 @@ int child_wait(const struct child *child, struct error *err) {
                      name, end.si_status, end.si_status);
 }
 
-void child_kill(const struct child *child) {
+bool child_has_ended(const struct child *child) {
+    siginfo_t end = {0};
+    return waitid(P_PID, (id_t)child->pid, &end, WEXITED | WNOWAIT | WNOHANG) < 0 || end.si_pid;
+}
+
+void child_signal(const struct child *child, int signal_number) {
     if (child->pid > 0)
-        kill(-child->pid, SIGKILL);
+        kill(-child->pid, signal_number);
 }
 
 void child_reap(const struct child *child) {

@@ -1,0 +1,239 @@
+/* CSV and TSV, as spreadsheets and people write them. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/base/table.h"
+#include "libcommon/base/utf8.h"
+#include "libcommon/format/cell.h"
+#include "libcommon/format/grammar.h"
+#include "libcommon/format/row.h"
+#include "libcommon/json/string.h"
+
+enum { TALLEST_TITLE = 20 };
+
+struct sheet {
+    struct row row;
+    bool separator_is_known;
+
+    /* The header. */
+    struct arena arena;
+    struct text text, *keys; /* Each key is ready to be written: ,"name": */
+    size_t count, named;     /* Those after the last that has a name may be left out. */
+    uint64_t line;
+    uint32_t doubt; /* For so many more rows, it may yet prove to be a title. */
+    bool has_rows;
+
+    /* Of a record whose first line leaves a quote open. */
+    size_t followed;
+    bool in_quotes;
+};
+
+static void release(void *state) {
+    struct sheet *sheet = state;
+    row_free(&sheet->row);
+    arena_free(&sheet->arena);
+}
+
+/* No two columns may have the same name, or one would hide the other. */
+static void add_key(struct sheet *sheet, struct table *taken, struct text name) {
+    struct arena *arena = &sheet->arena;
+    const struct text stem =
+        name.length ? name : arena_printf(arena, "column_%zu", sheet->count + 1);
+    name = stem;
+    for (size_t *uses = table_find(taken, stem); table_find(taken, name);)
+        name = arena_printf(arena, "%.*s_%zu", TEXT_FORMAT(stem), ++*uses + 1);
+    table_insert(taken, name);
+    const struct text key = arena_printf(arena, "%c%.*s:", sheet->count ? ',' : '{',
+                                         TEXT_FORMAT(value_span(string_new(arena, name))));
+    *ARENA_PUSH(arena, sheet->keys, sheet->count) = key;
+}
+
+static void start(struct decoder *decoder) {
+    struct sheet *sheet = decoder->state;
+    const struct format_options *options = decoder->decoding->options;
+    sheet->separator_is_known = options->separator_byte || options->columns;
+    sheet->row.separator = options->separator_byte         ? options->separator_byte
+                           : decoder->format == FORMAT_TSV ? '\t'
+                                                           : ',';
+    struct table taken = table_new(sizeof(size_t));
+    for (size_t i = 0; i < options->column_names.count; i++)
+        add_key(sheet, &taken, text_of(options->column_names.items[i]));
+    table_free(&taken);
+    sheet->named = sheet->count;
+}
+
+static bool has_space_after_each_separator(struct text line, char separator) {
+    for (const char *at = line.data; (at = memchr(at, separator, (size_t)(text_end(line) - at)));)
+        if (*++at != ' ')
+            return false;
+    return separator != ' ' && memchr(line.data, separator, line.length);
+}
+
+/* Returns true for the line by which Excel names its separator. */
+static bool study_first_line(struct sheet *sheet, struct text line) {
+    const bool names_separator =
+        line.length == strlen("sep=;") && text_starts_with(line, TEXT("sep="));
+    if (names_separator)
+        sheet->row.separator = text_end(line)[-1];
+    else if (!sheet->separator_is_known)
+        sheet->row.separator = row_guess_separator(line, sheet->row.separator);
+    sheet->separator_is_known |= names_separator;
+    sheet->row.trims = has_space_after_each_separator(line, sheet->row.separator);
+    return names_separator;
+}
+
+static const char *fault_of_header(struct text record) {
+    const char *cr = memchr(record.data, '\r', record.length);
+    if (memchr(record.data, '\0', record.length))
+        return "this is not text, or is UTF-16; convert that with iconv -f UTF-16LE -t UTF-8";
+    if (cr && cr[1] != '\n')
+        return "lines end in CR alone; convert them with tr '\\r' '\\n'";
+    return utf8_find_invalid(record) ? "the header is " NOT_UTF8 : NULL;
+}
+
+static void take_header(struct decoder *decoder, struct text record) {
+    struct sheet *sheet = decoder->state;
+    if (fault_of_header(record)) {
+        decoder_refuse(decoder, "%s", fault_of_header(record));
+        return;
+    }
+    struct table taken = table_new(sizeof(size_t));
+    for (size_t i = 0; i < sheet->row.count; i++)
+        add_key(sheet, &taken, text_trim(sheet->row.cells[i]));
+    table_free(&taken);
+    sheet->named = row_width(&sheet->row);
+    sheet->text = arena_copy(&sheet->arena, record);
+    sheet->line = decoder->line + 1;
+    const bool trusted = decoder->is_resuming || decoder->decoding->options->skip != OPTION_UNSET;
+    sheet->doubt = trusted ? 0 : TALLEST_TITLE;
+    buffer_printf(&decoder->preamble, "sep=%c\n%s\n", sheet->row.separator, sheet->text.data);
+}
+
+static bool looks_like_the_real_header(const struct sheet *sheet, struct text record) {
+    struct row row = {.separator = sheet->row.separator};
+    if (!sheet->separator_is_known && sheet->named == 1)
+        row.separator = row_guess_separator(record, row.separator);
+    const bool wider = row_split(&row, record) && row_width(&row) > sheet->named;
+    bool has_numbers = false;
+    for (size_t i = 0; i < row.count; i++)
+        has_numbers |= cell_is_number(text_trim(row.cells[i]));
+    row_free(&row);
+    return wider && (sheet->named == 1 || !has_numbers);
+}
+
+static bool refuse_title(struct decoder *decoder, struct text record) {
+    struct sheet *sheet = decoder->state;
+    sheet->doubt =
+        sheet->named > 1 && row_width(&sheet->row) == sheet->named ? 0 : sheet->doubt - 1;
+    if (!looks_like_the_real_header(sheet, record))
+        return false;
+    decoder_refuse(decoder,
+                   "line %" PRIu64 " has more fields than line %" PRIu64
+                   ", which looks like a title; give --skip %" PRIu64
+                   " to start below it, or --skip %" PRIu64 " if it is the header",
+                   decoder->line + 1, sheet->line, decoder->line, sheet->line - 1);
+    return true;
+}
+
+static bool fits_header(const struct sheet *sheet) {
+    return sheet->row.count >= sheet->named &&
+           (sheet->row.count <= sheet->count || row_width(&sheet->row) <= sheet->count);
+}
+
+static void write_event(struct decoder *decoder, struct text record) {
+    const struct sheet *sheet = decoder->state;
+    struct buffer *events = &decoder->decoding->events;
+    const size_t start = events->length, width = row_width(&sheet->row);
+    for (size_t i = 0; i < sheet->named || i < width; i++) {
+        buffer_append_text(events, sheet->keys[i]);
+        if (!cell_write(events, sheet->row.cells[i])) {
+            decoder_reject(decoder, start, record, NOT_UTF8);
+            return;
+        }
+    }
+    buffer_append_byte(events, '}');
+    decoder_accept(decoder, start, record);
+}
+
+/* Files that were joined with cat have the header again. */
+static bool repeats_header(const struct sheet *sheet, struct text record) {
+    if (text_starts_with(record, UTF8_BOM))
+        record = text_from(record, UTF8_BOM.length);
+    return sheet->named > 1 && text_equals(record, sheet->text);
+}
+
+static void take_row(struct decoder *decoder, struct text record) {
+    struct sheet *sheet = decoder->state;
+    if (row_width(&sheet->row) == 0 || repeats_header(sheet, record))
+        return;
+    sheet->has_rows |= sheet->count > 0;
+    if (sheet->count == 0) {
+        take_header(decoder, record);
+    } else if (sheet->doubt > 0 && refuse_title(decoder, record)) {
+        return;
+    } else if (fits_header(sheet)) {
+        write_event(decoder, record);
+    } else {
+        struct error cause;
+        error_set(&cause, "%zu field%s, where the header has %zu", sheet->row.count,
+                  sheet->row.count == 1 ? "" : "s", sheet->named);
+        decoder_reject(decoder, decoder->decoding->events.length, record, cause.message);
+    }
+}
+
+/* Gives the whole length of a record that spans lines, or 0 if its quotes have not yet paired up.
+ */
+static size_t follow_quotes(struct sheet *sheet, struct text rest) {
+    while (sheet->followed < rest.length) {
+        const char c = rest.data[sheet->followed++];
+        sheet->in_quotes ^= c == '"';
+        if (c == '\n' && !sheet->in_quotes)
+            return sheet->followed;
+    }
+    return 0;
+}
+
+/* A quote that was never meant to open a cell costs its own line, and not those that follow.
+ * Returns false if it is too soon to tell. */
+static bool take_open_line(struct decoder *decoder, struct text line, size_t line_length,
+                           bool last) {
+    struct sheet *sheet = decoder->state;
+    const size_t length = follow_quotes(sheet, decoder->rest);
+    if (length == 0 && !last && !decoder_is_too_long(decoder, decoder->rest.length))
+        return false;
+    sheet->followed = sheet->in_quotes = 0;
+    struct text record = {decoder->rest.data, length > 0 ? length - 1 : 0};
+    record.length -= record.length > 0 && text_end(record)[-1] == '\r';
+    const bool whole =
+        length > 0 && row_split(&sheet->row, record) && (sheet->count == 0 || fits_header(sheet));
+    if (whole)
+        take_row(decoder, record);
+    else if (sheet->count == 0)
+        decoder_refuse(decoder, "a quote in the header is not closed");
+    else
+        decoder_reject(decoder, decoder->decoding->events.length, line, "a quote is not closed");
+    decoder_pass(decoder, whole ? length : line_length);
+    return true;
+}
+
+static void take(struct decoder *decoder, bool last) {
+    struct sheet *sheet = decoder->state;
+    if (!sheet->row.separator)
+        start(decoder);
+    struct text line;
+    for (size_t length; (length = decoder_line(decoder, &line));) {
+        if (sheet->count == 0 && study_first_line(sheet, line)) {
+            decoder_pass_lines(decoder, length, 1);
+        } else if (sheet->followed == 0 && row_split(&sheet->row, line)) {
+            take_row(decoder, line);
+            decoder_pass_lines(decoder, length, 1);
+        } else if (!take_open_line(decoder, line, length, last)) {
+            return;
+        }
+    }
+    if (last && decoder->is_message && sheet->text.length > 0 && !sheet->has_rows)
+        decoder_refuse(decoder, "a header and no rows; if that is a row, give --columns");
+}
+
+const struct grammar csv_grammar = {sizeof(struct sheet), take, release};

@@ -1,0 +1,293 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/base/utf8.h"
+#include "libcommon/event/parser.h"
+#include "libcommon/format/grammar.h"
+#include "libcommon/json/walk.h"
+
+enum { MOST_UNDELIVERED = 1 << 20 }; /* A short row can make a long event. */
+
+int decoding_open(struct decoding *decoding, const struct format_options *options,
+                  struct event_limits limits, struct decoding_host host, struct error *err) {
+    *decoding = (struct decoding){options, limits, .host = host};
+    decoding->scanner = scanner_new(fields_new(&decoding->arena), limits);
+    return codec_open(&decoding->codec, options, limits, err);
+}
+
+void decoding_close(struct decoding *decoding) {
+    codec_close(&decoding->codec);
+    scanner_free(decoding->scanner);
+    arena_free(&decoding->arena);
+    buffer_free(&decoding->events);
+    buffer_free(&decoding->spare);
+}
+
+static void deliver(struct decoding *decoding) {
+    if (decoding->event_count > 0)
+        decoding->host.take(decoding->host.context, buffer_text(&decoding->events),
+                            decoding->event_count);
+    buffer_reset(&decoding->events);
+    decoding->event_count = 0;
+}
+
+struct decoder *decoder_new(struct decoding *decoding, enum format format, const char *name) {
+    static const struct grammar *const grammars[] = {
+        [FORMAT_NDJSON] = &ndjson_grammar, [FORMAT_CSV] = &csv_grammar,
+        [FORMAT_TSV] = &csv_grammar,       [FORMAT_JSON] = &json_grammar,
+        [FORMAT_LOGFMT] = &logfmt_grammar, [FORMAT_TEXT] = &text_grammar};
+    const struct grammar *grammar = decoding->codec.functions ? &codec_grammar : grammars[format];
+    struct decoder *decoder = xmalloc(sizeof *decoder);
+    *decoder = (struct decoder){decoding, format, grammar, xcalloc(1, grammar->state_size + 1),
+                                .name = name};
+    return decoder;
+}
+
+static void restart(struct decoder *decoder) {
+    if (decoder->grammar->release)
+        decoder->grammar->release(decoder->state);
+    memset(decoder->state, 0, decoder->grammar->state_size);
+    buffer_reset(&decoder->held);
+    decoder->offset = decoder->line = decoder->searched = decoder->preamble.length = 0;
+    decoder->in_long_line = false;
+    decoder->outcome = DECODED;
+}
+
+void decoder_free(struct decoder *decoder) {
+    if (!decoder)
+        return;
+    restart(decoder);
+    buffer_free(&decoder->held);
+    buffer_free(&decoder->preamble);
+    free(decoder->state);
+    free(decoder);
+}
+
+void decoder_pass_lines(struct decoder *decoder, size_t length, uint64_t lines) {
+    decoder->rest = text_from(decoder->rest, length);
+    decoder->offset += length;
+    decoder->line += lines;
+    decoder->searched = 0;
+}
+
+void decoder_pass(struct decoder *decoder, size_t length) {
+    decoder_pass_lines(decoder, length,
+                       text_count((struct text){decoder->rest.data, length}, '\n'));
+}
+
+void decoder_start_rejection(struct decoder *decoder, const char *cause) {
+    const struct decoding_host *host = &decoder->decoding->host;
+    const bool has_lines = decoder->grammar != &codec_grammar;
+    deliver(decoder->decoding);
+    host->reject(host->context, decoder->name, has_lines ? decoder->line + 1 : 0, cause);
+}
+
+void decoder_keep(const struct decoder *decoder, struct text part, bool last_part) {
+    decoder->decoding->host.keep(decoder->decoding->host.context, part, last_part);
+}
+
+void decoder_reject(struct decoder *decoder, size_t start, struct text record, const char *cause) {
+    decoder->decoding->events.length = start;
+    decoder_start_rejection(decoder, cause);
+    decoder_keep(decoder, record, true);
+}
+
+void decoder_reject_json(struct decoder *decoder, struct text record) {
+    struct error cause;
+    scanner_explain(record, decoder->decoding->limits, &cause);
+    decoder_reject(decoder, decoder->decoding->events.length, record, cause.message);
+}
+
+void decoder_accept(struct decoder *decoder, size_t start, struct text record) {
+    struct decoding *decoding = decoder->decoding;
+    if (decoder_is_too_long(decoder, decoding->events.length - start)) {
+        struct error cause;
+        scanner_explain_too_long(decoding->limits, &cause);
+        decoder_reject(decoder, start, record, cause.message);
+        return;
+    }
+    buffer_append_byte(&decoding->events, '\n');
+    decoding->event_count++;
+    if (decoding->events.length >= MOST_UNDELIVERED)
+        deliver(decoding);
+}
+
+void decoder_accept_line(struct decoder *decoder, struct text event) {
+    const size_t start = decoder->decoding->events.length;
+    buffer_append_text(&decoder->decoding->events, event);
+    decoder_accept(decoder, start, event);
+}
+
+void decoder_refuse(struct decoder *decoder, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(decoder->err->message, sizeof decoder->err->message, format, arguments);
+    va_end(arguments);
+    decoder->outcome = DECODED_REFUSED;
+}
+
+static void pass_long_line(struct decoder *decoder, const char *newline) {
+    if (!decoder->in_long_line) {
+        struct error cause;
+        scanner_explain_too_long(decoder->decoding->limits, &cause);
+        decoder_start_rejection(decoder, cause.message);
+    }
+    const struct text part = newline ? text_between(decoder->rest.data, newline) : decoder->rest;
+    decoder_keep(decoder, part, newline != NULL);
+    decoder_pass_lines(decoder, part.length + (newline != NULL), newline != NULL);
+    decoder->in_long_line = !newline;
+}
+
+size_t decoder_line(struct decoder *decoder, struct text *line) {
+    while (decoder->rest.length > 0 && decoder->outcome == DECODED) {
+        const struct text rest = decoder->rest, fresh = text_from(rest, decoder->searched);
+        const char *newline = memchr(fresh.data, '\n', fresh.length);
+        *line = newline ? text_between(rest.data, newline) : rest;
+        decoder->searched = line->length;
+        line->length -= line->length > 0 && text_end(*line)[-1] == '\r';
+        if (!decoder->in_long_line && !decoder_is_too_long(decoder, line->length))
+            return newline ? decoder->searched + 1 : 0;
+        pass_long_line(decoder, newline);
+    }
+    return 0;
+}
+
+/* Returns false while it is too soon to tell what the input starts with. */
+static bool pass_byte_order_mark(struct decoder *decoder) {
+    const struct text start = decoder->rest;
+    if (text_starts_with(start, TEXT("\xFF\xFE")) || text_starts_with(start, TEXT("\xFE\xFF"))) {
+        decoder_refuse(decoder, "this is UTF-16; convert it with iconv -f UTF-16 -t UTF-8");
+        return false;
+    }
+    if (text_starts_with(start, UTF8_BOM))
+        decoder_pass(decoder, UTF8_BOM.length);
+    return start.length >= UTF8_BOM.length || memchr(start.data, '\n', start.length) ||
+           (start.length > 0 && (uint8_t)start.data[0] <= '~');
+}
+
+static bool pass_title(struct decoder *decoder) {
+    while ((int64_t)decoder->line < decoder->decoding->options->skip && !decoder->is_resuming) {
+        const char *newline = memchr(decoder->rest.data, '\n', decoder->rest.length);
+        decoder_pass(decoder,
+                     newline ? (size_t)(newline + 1 - decoder->rest.data) : decoder->rest.length);
+        if (!newline)
+            return false;
+    }
+    return true;
+}
+
+static bool is_binary(const struct decoder *decoder) {
+    return decoder->grammar == &codec_grammar;
+}
+
+static enum decoded take_held(struct decoder *decoder, bool last, struct error *err) {
+    struct buffer *held = &decoder->held;
+    memset(buffer_reserve(held, SCANNER_PADDING), 0, SCANNER_PADDING);
+    decoder->rest = buffer_text(held);
+    decoder->err = err;
+    if ((decoder->offset > 0 || is_binary(decoder) || pass_byte_order_mark(decoder)) &&
+        pass_title(decoder))
+        decoder->grammar->take(decoder, last);
+    deliver(decoder->decoding);
+    if (decoder->rest.length < held->length)
+        memmove(held->data, decoder->rest.data, decoder->rest.length);
+    held->length = decoder->rest.length;
+    return decoder->outcome;
+}
+
+enum decoded decoder_feed(struct decoder *decoder, struct text bytes, struct error *err) {
+    buffer_append_text(&decoder->held, bytes);
+    return take_held(decoder, false, err);
+}
+
+enum decoded decoder_end(struct decoder *decoder, struct error *err) {
+    const struct text held = buffer_text(&decoder->held);
+    const struct mantis_codec *codec = decoder->decoding->codec.functions;
+    const bool unended = held.length > 0 ? text_end(held)[-1] != '\n' : decoder->in_long_line;
+    const bool ends_line = unended && !(codec && codec->measure);
+    buffer_append(&decoder->held, "\n", ends_line);
+    const enum decoded outcome = take_held(decoder, true, err);
+    decoder->offset -= ends_line && decoder->offset > 0;
+    return outcome;
+}
+
+/* Most messages are one object on one line, and that needs none of the machinery. */
+static bool take_plain_message(struct decoder *decoder, struct text message) {
+    struct decoding *decoding = decoder->decoding;
+    if ((decoder->grammar != &json_grammar && decoder->grammar != &ndjson_grammar) ||
+        decoding->options->skip > 0 || decoder_is_too_long(decoder, message.length))
+        return false;
+    char *copy = buffer_reserve(&decoding->events, message.length + 1 + SCANNER_PADDING);
+    *(char *)mempcpy(copy, message.data, message.length) = '\n';
+    struct text line;
+    struct value event;
+    scanner_start(decoding->scanner, (struct text){copy, message.length + 1});
+    if (scanner_next(decoding->scanner, &line, &event) != LINE_EVENT ||
+        line.length != message.length)
+        return false;
+    decoding->events.length = message.length + 1;
+    decoding->event_count = 1;
+    return true;
+}
+
+enum decoded decoder_message(struct decoder *decoder, struct text message, struct error *err) {
+    decoder->is_message = true;
+    decoder->err = err;
+    if (take_plain_message(decoder, message)) {
+        deliver(decoder->decoding);
+        return DECODED;
+    }
+    if (is_binary(decoder)) {
+        decoder_decode_with_codec(decoder, message);
+    } else {
+        buffer_append_text(&decoder->held, message);
+        if (decoder_end(decoder, err) == DECODED_REFUSED)
+            decoder_reject(decoder, 0, message, err->message);
+    }
+    deliver(decoder->decoding);
+    const enum decoded outcome = decoder->outcome;
+    restart(decoder);
+    return outcome;
+}
+
+void decoder_abandon(struct decoder *decoder, const char *cause) {
+    if (decoder->in_long_line)
+        decoder_keep(decoder, TEXT(""), true);
+    else if (text_trim(buffer_text(&decoder->held)).length > 0)
+        decoder_reject(decoder, 0, buffer_text(&decoder->held), cause);
+    restart(decoder);
+}
+
+void decoder_pause(struct decoder *decoder) {
+    struct parser parser = {.max_depth = (uint32_t)decoder->decoding->limits.max_depth};
+    struct error err;
+    if (decoder->grammar == &ndjson_grammar &&
+        parser_read(&parser, buffer_text(&decoder->held)).kind == VALUE_OBJECT) {
+        decoder_end(decoder, &err);
+        decoder->line--; /* Its newline is still to come. */
+    }
+}
+
+void decoder_rest(struct decoder *decoder) {
+    if (decoder->held.length == 0)
+        buffer_free(&decoder->held);
+}
+
+size_t decoder_held(const struct decoder *decoder) {
+    return decoder->held.length;
+}
+
+struct decoder_place decoder_place(const struct decoder *decoder) {
+    return (struct decoder_place){decoder->offset, decoder->line, buffer_text(&decoder->preamble)};
+}
+
+enum decoded decoder_resume(struct decoder *decoder, struct decoder_place place,
+                            struct error *err) {
+    decoder->is_resuming = true;
+    const enum decoded outcome = decoder_feed(decoder, place.preamble, err);
+    decoder->is_resuming = false;
+    decoder->offset = place.offset;
+    decoder->line = place.line;
+    return outcome;
+}

@@ -1,0 +1,82 @@
+#include "libcommon/format/document.h"
+
+#include <inttypes.h>
+
+#include "libcommon/format/packing.h"
+#include "libcommon/json/string.h"
+#include "libcommon/json/walk.h"
+
+struct document document_open(struct decoding *decoding, const char *name) {
+    const struct layout layout = layout_of_file(decoding->options, name);
+    return (struct document){name, unpacker_new(layout.compression),
+                             .decoder = decoder_new(decoding, layout.format, name)};
+}
+
+void document_close(struct document *document) {
+    unpacker_free(document->unpacker);
+    decoder_free(document->decoder);
+    *document = (struct document){0};
+}
+
+static int decode(struct document *document, struct text bytes, struct error *err) {
+    const size_t passed = document->to_pass < bytes.length ? document->to_pass : bytes.length;
+    document->to_pass -= passed;
+    return decoder_feed(document->decoder, text_from(bytes, passed), err) == DECODED
+               ? 0
+               : error_prefix(err, document->name);
+}
+
+int document_feed(struct document *document, struct text bytes, struct error *err) {
+    if (!document->unpacker)
+        return decode(document, bytes, err);
+    struct text piece;
+    do {
+        const int status = unpack(document->unpacker, &bytes, &piece, err);
+        if (decode(document, piece, err) < 0)
+            return -1;
+        if (status < 0)
+            return error_prefix(err, document->name);
+    } while (piece.length > 0);
+    return 0;
+}
+
+int document_end(struct document *document, struct error *err) {
+    if ((document->unpacker && unpacker_check_end(document->unpacker, err) < 0) ||
+        decoder_end(document->decoder, err) != DECODED)
+        return error_prefix(err, document->name);
+    return 0;
+}
+
+void document_start_at(struct document *document, uint64_t offset) {
+    decoder_resume(document->decoder, (struct decoder_place){offset, 0, TEXT("")},
+                   &(struct error){0});
+}
+
+bool document_is_settled(const struct document *document) {
+    return decoder_held(document->decoder) == 0 && document->to_pass == 0 &&
+           (!document->unpacker || unpacker_check_end(document->unpacker, &(struct error){0}) == 0);
+}
+
+void document_write_place(const struct document *document, struct buffer *out) {
+    const struct decoder_place place = decoder_place(document->decoder);
+    buffer_printf(out, "\"offset\":%" PRIu64 ",\"line\":%" PRIu64 ",\"preamble\":", place.offset,
+                  place.line);
+    string_write(out, place.preamble);
+}
+
+int64_t document_resume(struct document *document, struct value place, struct error *err) {
+    const struct value preamble = json_get(place, "preamble");
+    uint64_t offset, line;
+    if (!json_get_natural(place, "offset", &offset) || !json_get_natural(place, "line", &line) ||
+        offset > INT64_MAX || !value_is_string(preamble))
+        return error_set(err, "%s: its saved position is damaged", document->name);
+    struct buffer spare = {0};
+    const enum decoded outcome =
+        decoder_resume(document->decoder,
+                       (struct decoder_place){offset, line, string_content(preamble, &spare)}, err);
+    buffer_free(&spare);
+    if (outcome != DECODED)
+        return error_prefix(err, document->name);
+    document->to_pass = document->unpacker ? offset : 0;
+    return document->unpacker ? 0 : (int64_t)offset;
+}

@@ -1,0 +1,109 @@
+#include "libcommon/format/row.h"
+
+#include <csv.h>
+#include <stdlib.h>
+
+#include "libcommon/base/alloc.h"
+
+struct parse {
+    struct row *row;
+    bool ended;
+};
+
+static void add_cell(struct row *row, struct text cell) {
+    if (row->count == row->capacity)
+        row->cells = xgrow(row->cells, &row->capacity, row->count + 1, sizeof *row->cells);
+    row->cells[row->count++] = cell;
+}
+
+/* Most lines have no quote but those round a whole cell, and their cells need not be copied. This
+ * is what makes CSV fast: libcsv goes a byte at a time. */
+static bool split_plainly(struct row *row, struct text line) {
+    for (const char *at = line.data, *end = text_end(line);; at++) {
+        const bool quoted = at < end && *at == '"';
+        const char *start = at + quoted;
+        const char *stop = memchr(start, quoted ? '"' : row->separator, (size_t)(end - start));
+        if (quoted && (!stop || (stop + 1 < end && stop[1] != row->separator)))
+            return false;
+        add_cell(row, text_between(start, stop ? stop : end));
+        if (!stop || (at = stop + quoted) == end)
+            return true;
+    }
+}
+
+/* There is room for them all, so earlier cells do not move. */
+static void on_cell(void *bytes, size_t length, void *context) {
+    struct row *row = ((struct parse *)context)->row;
+    const char *from = length > 0 ? bytes : "", *end = from + length;
+    char *start = row->unquoted.data + row->unquoted.length, *to = start;
+    for (; from < end; from++)
+        if (*from != '\r' || from + 1 == end || from[1] != '\n')
+            *to++ = *from;
+    add_cell(row, text_between(start, to));
+    row->unquoted.length += (size_t)(to - start);
+}
+
+static void on_end(int terminator UNUSED, void *context) {
+    ((struct parse *)context)->ended = true;
+}
+
+static int is_nothing(unsigned char c UNUSED) {
+    return false;
+}
+
+static int is_newline(unsigned char c) {
+    return c == '\n';
+}
+
+static bool split_with_libcsv(struct row *row, struct text record, bool strictly) {
+    struct csv_parser parser;
+    csv_init(&parser, strictly ? CSV_STRICT : 0);
+    csv_set_delim(&parser, (unsigned char)row->separator);
+    csv_set_blk_size(&parser, record.length + 2);
+    csv_set_term_func(&parser, is_newline);
+    if (!row->trims)
+        csv_set_space_func(&parser, is_nothing);
+    row->count = 0;
+    buffer_reset(&row->unquoted);
+    buffer_reserve(&row->unquoted, record.length + 2 * sizeof(uint64_t));
+    struct parse parse = {row, false};
+    const bool sound =
+        csv_parse(&parser, record.data, record.length, on_cell, on_end, &parse) == record.length &&
+        !parse.ended && csv_parse(&parser, "\n", 1, on_cell, on_end, &parse) == 1;
+    if (csv_error(&parser) == CSV_ENOMEM)
+        out_of_memory();
+    csv_free(&parser);
+    return sound && (parse.ended || text_trim(record).length == 0);
+}
+
+bool row_split(struct row *row, struct text record) {
+    const bool spans_lines = memchr(record.data, '\n', record.length);
+    row->count = 0;
+    return (!spans_lines && !row->trims && split_plainly(row, record)) ||
+           split_with_libcsv(row, record, spans_lines);
+}
+
+void row_free(struct row *row) {
+    free(row->cells);
+    buffer_free(&row->unquoted);
+}
+
+size_t row_width(const struct row *row) {
+    size_t width = row->count;
+    while (width > 0 && text_trim(row->cells[width - 1]).length == 0)
+        width--;
+    return width;
+}
+
+char row_guess_separator(struct text line, char preferred) {
+    size_t counts[UINT8_MAX + 1] = {0};
+    bool quoted = false;
+    for (size_t i = 0; i < line.length; i++) {
+        quoted ^= line.data[i] == '"';
+        counts[(uint8_t)line.data[i]] += !quoted;
+    }
+    char best = preferred;
+    for (const char *other = ",;\t|"; *other; other++)
+        best = counts[(uint8_t)*other] > counts[(uint8_t)best] ? *other : best;
+    return best;
+}

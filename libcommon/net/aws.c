@@ -1,0 +1,144 @@
+#include "libcommon/net/aws.h"
+
+#include <openssl/sha.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/base/utf8.h"
+#include "libcommon/event/parser.h"
+#include "libcommon/json/walk.h"
+
+bool xml_take(struct text *xml, const char *name, struct text *inside) {
+    char opening[64], closing[64];
+    const size_t length = (size_t)snprintf(opening, sizeof opening, "<%s>", name);
+    snprintf(closing, sizeof closing, "</%s>", name);
+    const char *start = memmem(xml->data, xml->length, opening, length);
+    const char *end =
+        start ? memmem(start, (size_t)(text_end(*xml) - start), closing, length + 1) : NULL;
+    if (end) {
+        *inside = text_between(start + length, end);
+        *xml = text_between(end + length + 1, text_end(*xml));
+    }
+    return end != NULL;
+}
+
+/* Takes what follows an "&". Returns 0 if that is not an entity. */
+static uint32_t read_entity(const char *name) {
+    static const char *const names[] = {"amp;", "lt;", "gt;", "quot;", "apos;"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_starts_with(text_of(name), text_of(names[i])))
+            return (uint32_t) "&<>\"'"[i];
+    if (*name != '#')
+        return 0;
+    char *end;
+    const unsigned long code = strtoul(name + 1 + (name[1] == 'x'), &end, name[1] == 'x' ? 16 : 10);
+    return *end == ';' && code <= 0x10FFFF ? (uint32_t)code : 0;
+}
+
+const char *xml_find(struct text xml, const char *name, struct arena *arena) {
+    struct text inside;
+    if (!xml_take(&xml, name, &inside))
+        return NULL;
+    char *text = arena_alloc(arena, inside.length + 1), *to = text;
+    for (const char *at = arena_copy(arena, inside).data; *at; at++) {
+        const uint32_t character = *at == '&' ? read_entity(at + 1) : 0;
+        to = character ? utf8_put(to, character) : mempcpy(to, at, 1);
+        at = character ? strchr(at, ';') : at;
+    }
+    return text;
+}
+
+/* S3 complains in XML, and SQS in JSON. */
+static void explain(const struct outcome *outcome, struct error *words) {
+    struct arena arena = {0};
+    const struct value json = parser_read(&(struct parser){.max_depth = 8}, outcome->body);
+    const char *code = json_get_string(json, "__type", &arena);
+    const char *message = json_get_string(json, "message", &arena);
+    code = code ? code + (strchr(code, '#') ? strcspn(code, "#") + 1 : 0)
+                : xml_find(outcome->body, "Code", &arena);
+    message = message ? message : json_get_string(json, "Message", &arena);
+    message = message ? message : xml_find(outcome->body, "Message", &arena);
+    const char *advice =
+        outcome->status == 401 || outcome->status == 403
+            ? "; check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and what they allow"
+        : outcome->status == 301 ? "; check AWS_REGION"
+                                 : "";
+    if (code && !outcome->fault)
+        error_set(words, "HTTP %d, %.100s%s%.600s%s", outcome->status, code, message ? ": " : "",
+                  message ? message : "", advice);
+    else
+        outcome_explain(outcome, words);
+    arena_free(&arena);
+}
+
+static const char *variable(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static const char *first_of(const char *a, const char *b) {
+    return a ? a : b;
+}
+
+static int find_endpoint(struct aws *aws, const char *service, const char *region,
+                         const char *shown, struct error *err) {
+    const char *given =
+        first_of(variable(strcmp(service, "s3") ? "AWS_ENDPOINT_URL_SQS" : "AWS_ENDPOINT_URL_S3"),
+                 first_of(variable("AWS_ENDPOINT_URL"), shown));
+    struct text url = given ? text_of(given)
+                            : arena_printf(&aws->arena, "https://%s.%s.amazonaws.com%s", service,
+                                           region, strncmp(region, "cn-", 3) ? "" : ".cn");
+    if (!text_starts_with(url, TEXT("http://")) && !text_starts_with(url, TEXT("https://")))
+        return error_set(err, "AWS_ENDPOINT_URL must start with http:// or https://");
+    url.length -= text_end(url)[-1] == '/';
+    aws->endpoint = arena_copy(&aws->arena, url).data;
+    return 0;
+}
+
+int aws_open(struct aws *aws, struct retry retry, const char *service, const char *region,
+             const char *endpoint, struct error *err) {
+    *aws = (struct aws){
+        .signer = {NULL, variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY")}};
+    remote_open(&aws->remote, retry, variable("AWS_CA_BUNDLE"));
+    aws->remote.explain = explain;
+    if (!aws->signer.key_id || !aws->signer.secret)
+        return error_set(
+            err, "there are no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+    region = first_of(region, first_of(variable("AWS_REGION"), variable("AWS_DEFAULT_REGION")));
+    region = first_of(region, "us-east-1");
+    if (region[strspn(region, "abcdefghijklmnopqrstuvwxyz0123456789-_")])
+        return error_set(err, "AWS_REGION must be a name such as us-east-1, not \"%s\"", region);
+    aws->signer.scope = arena_printf(&aws->arena, "aws:amz:%s:%s", region, service).data;
+    const char *token = variable("AWS_SESSION_TOKEN");
+    if (token && strpbrk(token, "\r\n"))
+        return error_set(err, "AWS_SESSION_TOKEN must be on one line");
+    if (token) {
+        strings_add(&aws->arena, &aws->headers,
+                    arena_printf(&aws->arena, "x-amz-security-token: %s", token).data);
+        strings_add(&aws->arena, &aws->remote.secrets, token);
+    }
+    return find_endpoint(aws, service, region, endpoint, err);
+}
+
+void aws_close(struct aws *aws) {
+    remote_close(&aws->remote);
+    arena_free(&aws->arena);
+}
+
+struct exchange_spec aws_sign(const struct aws *aws, struct exchange_spec spec,
+                              struct arena *arena) {
+    const struct text body = spec.body ? *spec.body : TEXT("");
+    uint8_t hash[SHA256_DIGEST_LENGTH];
+    char hex[2 * sizeof hash + 1];
+    SHA256((const uint8_t *)body.data, body.length, hash);
+    for (size_t i = 0; i < sizeof hash; i++)
+        snprintf(hex + 2 * i, sizeof hex - 2 * i, "%02x", hash[i]);
+    spec.headers = strings_copy(arena, spec.headers);
+    strings_add(arena, &spec.headers, arena_printf(arena, "x-amz-content-sha256: %s", hex).data);
+    for (size_t i = 0; i < aws->headers.count; i++)
+        strings_add(arena, &spec.headers, aws->headers.items[i]);
+    spec.signer = &aws->signer;
+    spec.stall_ms = spec.timeout_ms ? 0 : aws->remote.retry.timeout_ms;
+    return spec;
+}

@@ -1,0 +1,31 @@
+/* What S3 and SQS have in common: credentials from the environment, and signed requests. */
+#ifndef LIBCOMMON_NET_AWS_H
+#define LIBCOMMON_NET_AWS_H
+
+#include "libcommon/net/remote.h"
+
+struct aws {
+    struct remote remote;
+    struct arena arena;
+    struct signer signer;
+    const char *endpoint; /* With no "/" at its end. */
+    struct strings headers;
+};
+
+/* `service` is "s3" or "sqs". The other two, unless NULL, are what a URL of the user's has shown.
+ * Close it even if this fails. */
+int aws_open(struct aws *aws, struct retry retry, const char *service, const char *region,
+             const char *endpoint, struct error *err);
+void aws_close(struct aws *aws);
+
+/* Adds the signature and the usual headers, which last as long as the arena. */
+struct exchange_spec aws_sign(const struct aws *aws, struct exchange_spec spec,
+                              struct arena *arena);
+
+/* Takes the next element of that name from the front of some XML, and gives what is inside it. This
+ * is no parser: it serves for the flat answers of S3. */
+bool xml_take(struct text *xml, const char *name, struct text *inside);
+const char *xml_find(struct text xml, const char *name,
+                     struct arena *arena); /* Its text, or NULL. */
+
+#endif

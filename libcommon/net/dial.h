@@ -1,0 +1,11 @@
+/* Opens a connection. */
+#ifndef LIBCOMMON_NET_DIAL_H
+#define LIBCOMMON_NET_DIAL_H
+
+#include "libcommon/net/address.h"
+#include "libcommon/net/retry.h"
+
+/* One attempt, within the retry's timeout. Returns a non-blocking socket, or -1. */
+int dial(const struct address *address, struct retry *retry, struct error *err);
+
+#endif

@@ -1,0 +1,278 @@
+#include "libcommon/net/kafka.h"
+
+#include <fcntl.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/cli/report.h"
+#include "libcommon/net/endpoint.h"
+#include "libcommon/time/clock.h"
+
+enum { WARN_EVERY_MS = 10000, FIRST_LOOK_MS = 500, LONGEST_LOOK_MS = 3000, LONGEST_TOPIC = 249 };
+
+#define KAFKA(member) offsetof(struct kafka_options, member)
+
+const struct option_spec kafka_option_specs[] = {
+    {"brokers", OPT_STRING, KAFKA(brokers), "HOST:PORT,...", .help = "the brokers to ask first"},
+    {"X", OPT_STRINGS, KAFKA(properties), "NAME=VALUE",
+     .help = "set a property of librdkafka; may be repeated"},
+    {"properties", OPT_STRING, KAFKA(properties_file), "FILE",
+     .help = "more of them, one a line; secret ones go here"},
+    {0},
+};
+
+static bool is_secret(const char *name) {
+    static const char *const signs[] = {"password", "secret", "ssl.key.pem", "jaas"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strstr(name, signs[i]))
+            return true;
+    return false;
+}
+
+bool kafka_has(const rd_kafka_conf_t *conf, const char *name, const char *value) {
+    char found[64] = "";
+    size_t size = sizeof found;
+    return rd_kafka_conf_get(conf, name, found, &size) == RD_KAFKA_CONF_OK && *found &&
+           (!value || strcmp(found, value) == 0);
+}
+
+/* What the connectors promise rests on these. */
+static bool breaks_a_promise(const char *name, const char *value) {
+    const bool is_true = strcasecmp(value, "true") == 0 || strcmp(value, "1") == 0;
+    return strcmp(name, "transactional.id") == 0 ||
+           (is_true && (strcmp(name, "enable.auto.offset.store") == 0 ||
+                        strcmp(name, "delivery.report.only.error") == 0));
+}
+
+static int set_named(rd_kafka_conf_t *conf, const char *name, const char *value, bool in_public,
+                     struct error *err) {
+    if (in_public && is_secret(name))
+        return error_set(err,
+                         "any user of this machine can read a command line; put %s in a file, and "
+                         "give --properties",
+                         name);
+    if (breaks_a_promise(name, value))
+        return error_set(err, "%s cannot be set, since events could then be lost unnoticed", name);
+    if (rd_kafka_conf_set(conf, name, value, err->message, sizeof err->message) == RD_KAFKA_CONF_OK)
+        return 0;
+    secrets_hide((struct strings){&value, is_secret(name)}, err);
+    return -1;
+}
+
+static int set_property(rd_kafka_conf_t *conf, const char *setting, bool in_public,
+                        struct error *err) {
+    const char *equals = strchr(setting, '=');
+    if (!equals)
+        return error_set(err, "a property is NAME=VALUE");
+    struct arena arena = {0};
+    const int status =
+        set_named(conf, arena_copy(&arena, text_trim(text_between(setting, equals))).data,
+                  arena_copy(&arena, text_trim(text_of(equals + 1))).data, in_public, err);
+    arena_free(&arena);
+    return status;
+}
+
+static int set_from_command_line(rd_kafka_conf_t *conf, const struct kafka_options *options,
+                                 struct error *err) {
+    for (size_t i = 0; i < options->properties.count; i++)
+        if (set_property(conf, options->properties.items[i], true, err) < 0)
+            return error_prefix(err, "-X");
+    return options->brokers ? set_named(conf, "bootstrap.servers", options->brokers, true, err) : 0;
+}
+
+static int set_from_file(rd_kafka_conf_t *conf, const char *path, struct error *err) {
+    struct arena arena = {0};
+    struct strings lines = {0};
+    int status = settings_file_read(path, &arena, &lines, err);
+    for (size_t i = 0; status == 0 && i < lines.count; i++)
+        if (*lines.items[i] && *lines.items[i] != '!' &&
+            set_property(conf, lines.items[i], false, err) < 0)
+            status = error_prefix(err, arena_printf(&arena, "%s: line %zu", path, i + 1).data);
+    arena_free(&arena);
+    return status;
+}
+
+static bool is_topic(const char *name) {
+    const size_t length =
+        strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-");
+    return length > 0 && length <= LONGEST_TOPIC && !name[length];
+}
+
+int kafka_check(const struct kafka_options *options, struct strings topics, struct error *err) {
+    for (size_t i = 0; i < topics.count; i++)
+        if (!is_topic(topics.items[i]))
+            return error_set(
+                err, "\"%s\" cannot be a topic, whose name has only letters, digits and \"._-\"",
+                topics.items[i]);
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    int status = set_from_command_line(conf, options, err);
+    if (status == 0 && !kafka_has(conf, "bootstrap.servers", NULL) && !options->properties_file)
+        status = error_set(err, "kafka needs --brokers HOST:PORT");
+    rd_kafka_conf_destroy(conf);
+    return status;
+}
+
+void kafka_warn(struct kafka *kafka, const char *words) {
+    const int64_t now = clock_steady_ms();
+    pthread_mutex_lock(&kafka->lock);
+    if (kafka->warned_at == 0 || now - kafka->warned_at >= WARN_EVERY_MS) {
+        kafka->warned_at = now;
+        report("%s: %s", kafka->retry.name, words);
+    }
+    pthread_mutex_unlock(&kafka->lock);
+}
+
+static const char *without_thread_name(const char *line) {
+    const char *end = text_starts_with(text_of(line), TEXT("[thrd:")) ? strstr(line, "]: ") : NULL;
+    return end ? end + strlen("]: ") : line;
+}
+
+/* Unlike the errors, the log comes at once, even while we are waiting in a call. */
+static void on_log(const rd_kafka_t *client, int level, const char *facility, const char *line) {
+    struct kafka *kafka = rd_kafka_opaque(client);
+    line = without_thread_name(line);
+    if (level == LOG_DEBUG || strcmp(facility, "OFFSET") == 0) {
+        report("%s: %s", kafka->retry.name, line);
+    } else if (level <= LOG_WARNING && strcmp(facility, "CONFWARN") != 0) {
+        pthread_mutex_lock(&kafka->lock);
+        if (!kafka->refused)
+            error_set(&kafka->trouble, "%s", line);
+        kafka->refused |= strstr(line, "SASL authentication error") ||
+                          strstr(line, "Unsupported SASL mechanism") ||
+                          strstr(line, "certificate verify failed");
+        pthread_mutex_unlock(&kafka->lock);
+        kafka_warn(kafka, line);
+    }
+}
+
+static void on_error(rd_kafka_t *client UNUSED, int code, const char *reason UNUSED, void *opaque) {
+    ((struct kafka *)opaque)->cut_off |= code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN;
+}
+
+int kafka_configure(struct kafka *kafka, const char *const *defaults,
+                    const struct kafka_options *options, struct error *err) {
+    rd_kafka_conf_t *conf = kafka->conf = rd_kafka_conf_new();
+    pthread_mutex_init(&kafka->lock, NULL);
+    kafka->wakeup_fds[0] = kafka->wakeup_fds[1] = -1;
+    rd_kafka_conf_set_opaque(conf, kafka);
+    rd_kafka_conf_set_log_cb(conf, on_log);
+    rd_kafka_conf_set_error_cb(conf, on_error);
+    rd_kafka_conf_set(conf, "client.id", "mantis", NULL, 0);
+    rd_kafka_conf_set(conf, "reconnect.backoff.max.ms", "2000", NULL, 0);
+    for (; *defaults; defaults += 2)
+        if (rd_kafka_conf_set(conf, defaults[0], defaults[1], err->message, sizeof err->message))
+            return -1;
+    if ((options->properties_file && set_from_file(conf, options->properties_file, err) < 0) ||
+        set_from_command_line(conf, options, err) < 0)
+        return -1;
+    return kafka_has(conf, "bootstrap.servers", NULL)
+               ? 0
+               : error_set(err, "kafka needs --brokers HOST:PORT");
+}
+
+int kafka_start(struct kafka *kafka, rd_kafka_type_t type, struct error *err) {
+    if (!(kafka->client = rd_kafka_new(type, kafka->conf, err->message, sizeof err->message)))
+        return error_prefix(err, kafka->retry.name);
+    kafka->conf = NULL;
+    if (pipe2(kafka->wakeup_fds, O_NONBLOCK | O_CLOEXEC) < 0)
+        return error_set_errno(err, "cannot make a pipe");
+    if (type == RD_KAFKA_CONSUMER)
+        rd_kafka_poll_set_consumer(kafka->client);
+    kafka->queue = (type == RD_KAFKA_CONSUMER ? rd_kafka_queue_get_consumer
+                                              : rd_kafka_queue_get_main)(kafka->client);
+    rd_kafka_queue_io_event_enable(kafka->queue, kafka->wakeup_fds[1], "!", 1);
+    ev_io_set(&kafka->wakeup, kafka->wakeup_fds[0], EV_READ);
+    return 0;
+}
+
+void kafka_close(struct kafka *kafka) {
+    ev_io_stop(kafka->loop, &kafka->wakeup);
+    if (kafka->queue) {
+        rd_kafka_queue_io_event_enable(kafka->queue, -1, NULL, 0);
+        rd_kafka_queue_destroy(kafka->queue);
+    }
+    if (kafka->conf)
+        rd_kafka_conf_destroy(kafka->conf);
+    if (kafka->client)
+        rd_kafka_destroy_flags(kafka->client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    close(kafka->wakeup_fds[0]);
+    close(kafka->wakeup_fds[1]);
+    pthread_mutex_destroy(&kafka->lock);
+}
+
+void kafka_take_wakeup(const struct kafka *kafka) {
+    for (char bytes[256]; read(kafka->wakeup_fds[0], bytes, sizeof bytes) == sizeof bytes;) {
+    }
+}
+
+int kafka_explain(struct kafka *kafka, const char *what, rd_kafka_resp_err_t code,
+                  struct error *err) {
+    const bool is_the_brokers = code > RD_KAFKA_RESP_ERR__END;
+    pthread_mutex_lock(&kafka->lock);
+    error_set(err, "%s: %s: %.800s", kafka->retry.name, what,
+              is_the_brokers || !kafka->trouble.message[0] ? rd_kafka_err2str(code)
+                                                           : kafka->trouble.message);
+    pthread_mutex_unlock(&kafka->lock);
+    return -1;
+}
+
+int kafka_check_health(struct kafka *kafka, struct error *err) {
+    if (rd_kafka_fatal_error(kafka->client, err->message, sizeof err->message))
+        return error_prefix(err, kafka->retry.name);
+    pthread_mutex_lock(&kafka->lock);
+    const bool refused = kafka->refused;
+    pthread_mutex_unlock(&kafka->lock);
+    return refused ? kafka_explain(kafka, "refused", RD_KAFKA_RESP_ERR__AUTHENTICATION, err) : 0;
+}
+
+static rd_kafka_resp_err_t ask_about(struct kafka *kafka, rd_kafka_topic_t *topic,
+                                     int64_t timeout_ms, int32_t *count) {
+    const struct rd_kafka_metadata *metadata;
+    rd_kafka_resp_err_t code =
+        rd_kafka_metadata(kafka->client, 0, topic, &metadata, poll_timeout(timeout_ms));
+    if (code)
+        return code;
+    kafka->cut_off = false;
+    code = metadata->topic_cnt == 1 ? metadata->topics->err : RD_KAFKA_RESP_ERR__BAD_MSG;
+    *count = code ? 0 : metadata->topics->partition_cnt;
+    rd_kafka_metadata_destroy(metadata);
+    return code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ? RD_KAFKA_RESP_ERR_NO_ERROR : code;
+}
+
+bool kafka_probe(struct kafka *kafka) {
+    const struct rd_kafka_metadata *metadata;
+    kafka->cut_off = rd_kafka_metadata(kafka->client, 0, NULL, &metadata, 2 * FIRST_LOOK_MS) != 0;
+    if (!kafka->cut_off)
+        rd_kafka_metadata_destroy(metadata);
+    return !kafka->cut_off;
+}
+
+static bool may_pass(rd_kafka_resp_err_t code) {
+    return code < RD_KAFKA_RESP_ERR__END || code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+}
+
+/* The call cannot be interrupted, so it is made in short spells. */
+int32_t kafka_count_partitions(struct kafka *kafka, const char *name, struct error *err) {
+    rd_kafka_topic_t *topic = rd_kafka_topic_new(kafka->client, name, NULL);
+    if (!topic)
+        return kafka_explain(kafka, name, rd_kafka_last_error(), err);
+    const int64_t deadline = clock_steady_ms() + kafka->retry.timeout_ms;
+    int32_t count = 0;
+    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR__TIMED_OUT;
+    for (int64_t spell = FIRST_LOOK_MS, left;
+         code && may_pass(code) && (left = deadline - clock_steady_ms()) > 0 &&
+         !retry_must_stop(&kafka->retry) && kafka_check_health(kafka, err) == 0;
+         spell = time_min(2 * spell, LONGEST_LOOK_MS))
+        if ((code = ask_about(kafka, topic, time_min(spell, left), &count)) && may_pass(code))
+            run_wait(kafka->retry.run, -1, FIRST_LOOK_MS / 10);
+    rd_kafka_topic_destroy(topic);
+    if (code && kafka_check_health(kafka, err) < 0)
+        return -1;
+    return code ? kafka_explain(kafka,
+                                code < RD_KAFKA_RESP_ERR__END
+                                    ? "no broker has answered within --timeout"
+                                    : name,
+                                code, err)
+                : count;
+}

@@ -1,0 +1,55 @@
+/* What most sinks have in common: it reads and checks the input, encodes each event, and gives it
+ * to a carrier. A carrier may block, and that is what holds up the programs before it. */
+#ifndef MANTIS_SINK_DISPATCH_H
+#define MANTIS_SINK_DISPATCH_H
+
+#include "libcommon/format/encoder.h"
+#include "mql/run/connector.h"
+#include "mql/run/feed.h"
+
+struct dispatch;
+
+/* A failure goes to the run. */
+struct carrier {
+    /* The record has no newline. The event that it was made of is the feed's `line`. */
+    void (*take)(struct dispatch *dispatch, struct text record);
+
+    /* Called after each block of input, and before each wait for more. Returns how soon to be
+     * called again. */
+    int64_t (*attend)(struct dispatch *dispatch, bool idle);
+
+    /* Returns once all that it has taken is durable, or has been counted as lost. It may be given
+     * more afterwards. */
+    void (*settle)(struct dispatch *dispatch);
+
+    /* Optional: waits for input in place of feed_wait(). */
+    void (*wait)(struct dispatch *dispatch, int64_t timeout_ms);
+};
+
+struct dispatch {
+    struct run *run;
+    struct feed feed;
+    struct encoder encoder;
+    struct buffer record;
+    bool satisfied; /* A carrier sets this when it wants no more. */
+};
+
+/* A failure goes to the run. Returns false if that is halted. Close it either way. */
+bool dispatch_open(struct dispatch *dispatch, const struct errand *errand,
+                   const struct format_options *options, enum format format);
+void dispatch_close(struct dispatch *dispatch);
+
+void dispatch_run(struct dispatch *dispatch,
+                  const struct carrier *carrier); /* It ends by settling. */
+
+void dispatch_count_delivered(const struct dispatch *dispatch, int64_t events, size_t bytes);
+
+/* Fails the run for events that could not be delivered. `lines` has those that --rejects can keep.
+ */
+void dispatch_give_up(const struct dispatch *dispatch, int64_t events, struct text lines,
+                      struct error *cause);
+
+/* For a sink whose output has no name to go by. */
+int dispatch_check_format(struct errand *errand, struct format_options *options, struct error *err);
+
+#endif

@@ -1,0 +1,293 @@
+#include "mantis-source/file/tracker.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include "libcommon/base/table.h"
+#include "libcommon/cli/report.h"
+#include "libcommon/json/walk.h"
+#include "libcommon/time/clock.h"
+#include "mantis-source/bookmark.h"
+#include "mantis-source/file/trail.h"
+
+enum { LOOK_EVERY_MS = 50, SEARCH_EVERY_MS = 200 };
+
+struct tracker {
+    const struct file_config *config;
+    struct strings patterns;
+    struct run *run;
+    struct outlet outlet;
+    struct bookmark bookmark;
+    struct table trails; /* By identity, in the order that they are read. */
+    struct buffer room;
+    int64_t searched_at;
+};
+
+static struct text key_of(const struct identity *identity) {
+    return (struct text){(const char *)identity, sizeof *identity};
+}
+
+static bool is_at(struct identity identity, const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_dev == identity.device &&
+           status.st_ino == identity.inode;
+}
+
+static bool must_stop(const struct tracker *self) {
+    return self->run->halted || run_signalled(self->run);
+}
+
+static void forget(struct tracker *self, struct trail *trail) {
+    trail_free(trail);
+    table_remove(&self->trails, trail);
+}
+
+static void load(struct tracker *self, struct value position) {
+    struct value none, mark;
+    struct trail trail;
+    bool sound = value_is_null(position) || position.kind == VALUE_ARRAY;
+    for (struct walk walk = walk_start(position);
+         sound && walk_next(&walk, &none, &mark) && (sound = trail_load(&trail, mark));) {
+        if ((sound = !table_find(&self->trails, key_of(&trail.identity))))
+            *(struct trail *)table_insert(&self->trails, key_of(&trail.identity)) = trail;
+        else
+            trail_free(&trail);
+    }
+    if (!sound)
+        bookmark_refuse(&self->bookmark);
+}
+
+/* After a failure, an open file keeps the last mark that is known to be good. */
+static void save(struct tracker *self) {
+    const bool up_to_date = outlet_flush(&self->outlet) && !self->run->failed;
+    if (!self->bookmark.path)
+        return;
+    struct buffer position = {0};
+    buffer_append_byte(&position, '[');
+    for (struct trail *trail = table_first(&self->trails); trail; trail = table_next(trail)) {
+        if (trail->fd >= 0 && up_to_date)
+            trail_update_mark(trail);
+        buffer_append(&position, ",", position.length > 1 && trail->mark.length > 0);
+        buffer_append_text(&position, buffer_text(&trail->mark));
+    }
+    buffer_append_byte(&position, ']');
+    bookmark_save(&self->bookmark, buffer_text(&position));
+    buffer_free(&position);
+}
+
+/* A pattern may match what this very run writes. */
+static bool is_our_own(const struct tracker *self, const char *path, struct identity identity) {
+    const char *state = self->config->state, *rejects = self->run->options.rejects;
+    if (state && text_starts_with(text_of(basename(path)), text_of(basename(state)))) {
+        const char *ending = basename(path) + strlen(basename(state));
+        if (!*ending || strcmp(ending, ".lock") == 0 || strcmp(ending, ".new") == 0)
+            return true;
+    }
+    return is_at(identity, "/proc/self/fd/1") || is_at(identity, "/proc/self/fd/2") ||
+           (rejects && is_at(identity, rejects));
+}
+
+/* A file that has been renamed is older than the one in its place, so it keeps its turn. */
+static void notice(struct tracker *self, const char *path, struct identity identity) {
+    struct trail *trail = table_find(&self->trails, key_of(&identity));
+    if (!trail)
+        trail_init(trail = table_insert(&self->trails, key_of(&identity)), identity, path);
+    else if (!trail->seen && strcmp(trail->path, path) != 0)
+        trail_rename(trail, path);
+    else if (!trail->wanted)
+        table_move_to_end(&self->trails, trail);
+    trail->wanted = trail->seen = true;
+}
+
+static int consider(struct tracker *self, const char *path, const char *pattern,
+                    struct error *err) {
+    struct stat status;
+    const bool was_named = path == pattern, at_first = self->searched_at == 0;
+    if (stat(path, &status) < 0) {
+        const bool absent = errno == ENOENT;
+        if (was_named && at_first && absent && self->config->follow)
+            report("%s is not there yet; waiting for it", path);
+        const bool may_come = self->config->follow || !was_named || strpbrk(path, "*?[");
+        return absent && may_come ? 0 : error_set_errno(err, "%s", path);
+    }
+    const struct identity identity = identity_of(&status);
+    if (S_ISREG(status.st_mode) &&
+        (table_find(&self->trails, key_of(&identity)) || !is_our_own(self, path, identity)))
+        notice(self, path, identity);
+    else if (was_named)
+        return error_set(err, "%s is %s", path,
+                         S_ISREG(status.st_mode) ? "a file that this command writes"
+                                                 : "not a regular file");
+    return 0;
+}
+
+static int search(struct tracker *self, struct error *err) {
+    for (struct trail *trail = table_first(&self->trails); trail; trail = table_next(trail))
+        trail->seen = false;
+    struct arena arena = {0};
+    int status = 0;
+    for (size_t i = 0; i < self->patterns.count; i++) {
+        struct strings paths = {0};
+        pattern_expand(self->patterns.items[i], &arena, &paths);
+        for (size_t j = 0; j < paths.count && status == 0; j++)
+            status = consider(self, paths.items[j], self->patterns.items[i], err);
+    }
+    arena_free(&arena);
+    self->searched_at = clock_steady_ms();
+    return status;
+}
+
+static bool is_asked_for(const struct tracker *self, const char *path, bool by_name) {
+    for (size_t i = 0; i < self->patterns.count; i++)
+        if (strcmp(self->patterns.items[i], path) == 0 ||
+            (!by_name && fnmatch(self->patterns.items[i], path, FNM_PATHNAME) == 0))
+            return true;
+    return false;
+}
+
+/* For a file that was rotated while we were not running. */
+static bool reopen_nearby(struct tracker *self, struct trail *trail) {
+    struct buffer path = {0};
+    buffer_printf(&path, "%.*s.", TEXT_FORMAT(text_between(trail->path, basename(trail->path))));
+    const size_t folder_length = path.length - 1;
+    DIR *folder = opendir(path.data);
+    bool found = false;
+    for (const struct dirent *entry; folder && !found && (entry = readdir(folder));) {
+        path.length = folder_length;
+        buffer_printf(&path, "%s", entry->d_name);
+        found = is_at(trail->identity, path.data);
+    }
+    if (folder)
+        closedir(folder);
+    found = found && trail_open(trail, path.data, &self->outlet, &(struct error){0}) == 0;
+    buffer_free(&path);
+    return found;
+}
+
+/* A mark is kept for as long as its file is there, even by a run that does not read that. */
+static void account_for_unseen(struct tracker *self) {
+    for (struct trail *trail = table_first(&self->trails), *next; trail; trail = next) {
+        next = table_next(trail);
+        trail->active_at = self->searched_at;
+        if (trail->seen || is_at(trail->identity, trail->path))
+            continue;
+        if (!(trail->wanted = is_asked_for(self, trail->path, false) && reopen_nearby(self, trail)))
+            forget(self, trail);
+    }
+}
+
+static int open_trail(struct tracker *self, struct trail *trail, struct error *err) {
+    const bool has_moved = strcmp(trail->path, trail->name) != 0;
+    const int status = trail_open(trail, trail->path, &self->outlet, err);
+    if (status == TRAIL_CHANGED && !has_moved)
+        report("%s is not as it was when its position was saved; reading it from the start",
+               trail->path);
+    return status == -1 ? -1 : 0;
+}
+
+/* It reads only what was there at first, so that a busy file does not starve the others. */
+static int64_t catch_up(struct tracker *self, struct trail *trail, struct error *err) {
+    if (trail->fd < 0 && open_trail(self, trail, err) < 0)
+        return -1;
+    const int64_t waiting = trail->fd < 0 ? 0 : trail_look(trail, err);
+    for (int64_t left = waiting, count = 1; left > 0 && count > 0 && !must_stop(self);
+         left -= count) {
+        if ((count = trail_read(trail, &self->room, err)) < 0)
+            return -1;
+        if (bookmark_is_due(&self->bookmark))
+            save(self);
+    }
+    return waiting;
+}
+
+static int leave_for_next_run(struct tracker *self, struct trail *trail, struct error *err) {
+    struct document *document = &trail->document;
+    if (document->unpacker && !trail->settled && document_end(document, err) < 0)
+        return -1;
+    decoder_pause(document->decoder);
+    if (decoder_held(document->decoder) > 0)
+        report("%s: its last record is not ended, so it is left for the next run", trail->path);
+    if (outlet_flush(&self->outlet))
+        trail_update_mark(trail);
+    trail_close(trail);
+    return 0;
+}
+
+static int read_once(struct tracker *self, struct error *err) {
+    for (struct trail *trail = table_first(&self->trails); trail && !must_stop(self);
+         trail = table_next(trail))
+        if (trail->wanted &&
+            (catch_up(self, trail, err) < 0 ||
+             (trail->fd >= 0 && !must_stop(self) && leave_for_next_run(self, trail, err) < 0)))
+            return -1;
+    return 0;
+}
+
+/* Until there is a new file under a name, its writer can only be writing to the old one. */
+static bool awaits_successor(const struct tracker *self, const struct trail *trail) {
+    struct stat status;
+    return is_asked_for(self, trail->path, true) && access(trail->path, F_OK) < 0 &&
+           fstat(trail->fd, &status) == 0 && status.st_nlink > 0;
+}
+
+/* Returns how much it has read. */
+static int64_t follow_one(struct tracker *self, struct trail *trail, struct error *err) {
+    const int64_t count = catch_up(self, trail, err), now = clock_steady_ms();
+    if (count == 0 && trail->fd >= 0)
+        decoder_rest(trail->document.decoder);
+    if (count != 0 || trail->seen || must_stop(self) || awaits_successor(self, trail)) {
+        trail->active_at = now;
+    } else if (now - trail->active_at >= self->config->linger_ms) {
+        if (trail->fd >= 0 && document_end(&trail->document, err) < 0)
+            return -1;
+        if (outlet_flush(&self->outlet))
+            forget(self, trail);
+    }
+    return count;
+}
+
+static int follow(struct tracker *self, struct error *err) {
+    files_raise_limit();
+    while (!must_stop(self)) {
+        if (clock_steady_ms() - self->searched_at >= SEARCH_EVERY_MS && search(self, err) < 0)
+            return -1;
+        int64_t most = 0;
+        for (struct trail *trail = table_first(&self->trails), *next; trail; trail = next) {
+            next = table_next(trail);
+            const int64_t count = trail->wanted ? follow_one(self, trail, err) : 0;
+            if (count < 0)
+                return -1;
+            most = time_max(most, count);
+        }
+        if (outlet_flush(&self->outlet) && bookmark_is_due(&self->bookmark))
+            save(self);
+        if (most == 0)
+            run_wait(self->run, -1, LOOK_EVERY_MS);
+    }
+    return 0;
+}
+
+static int track(struct tracker *self, struct error *err) {
+    if (search(self, err) < 0)
+        return -1;
+    account_for_unseen(self);
+    return self->config->follow ? follow(self, err) : read_once(self, err);
+}
+
+void tracker_run(struct errand *errand) {
+    struct tracker self = {errand->config, errand->operands, errand->run,
+                           .trails = table_new(sizeof(struct trail))};
+    struct error err;
+    load(&self, bookmark_open(&self.bookmark, errand, self.config->state));
+    if (outlet_open(&self.outlet, errand, &self.config->format) && track(&self, &err) < 0)
+        run_fail(self.run, &err);
+    save(&self);
+    while (self.trails.count > 0)
+        forget(&self, table_first(&self.trails));
+    table_free(&self.trails);
+    buffer_free(&self.room);
+    bookmark_close(&self.bookmark);
+    outlet_close(&self.outlet);
+}

@@ -1,0 +1,192 @@
+#include "mantis-source/file/trail.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/cli/report.h"
+#include "libcommon/json/walk.h"
+#include "libcommon/net/form.h"
+
+enum { END_SIZE = 1024, READ_SIZE = 256 << 10 };
+
+static void set_string(char **place, const char *string) {
+    char *copy = xmemdup(string, strlen(string) + 1);
+    free(*place);
+    *place = copy;
+}
+
+void trail_init(struct trail *trail, struct identity identity, const char *path) {
+    *trail = (struct trail){identity, .fd = -1};
+    set_string(&trail->path, path);
+    set_string(&trail->name, path);
+}
+
+void trail_rename(struct trail *trail, const char *path) {
+    set_string(&trail->path, path);
+}
+
+void trail_close(struct trail *trail) {
+    if (trail->fd >= 0)
+        close(trail->fd);
+    trail->fd = -1;
+    document_close(&trail->document);
+}
+
+void trail_free(struct trail *trail) {
+    trail_close(trail);
+    free(trail->path);
+    free(trail->name);
+    buffer_free(&trail->mark);
+}
+
+static bool read_print(struct value mark, struct fingerprint *print) {
+    return json_get_natural(mark, "length", &print->length) && print->length <= INT64_MAX &&
+           json_get_natural(mark, "head", &print->head) &&
+           json_get_natural(mark, "tail", &print->tail);
+}
+
+bool trail_load(struct trail *trail, struct value mark) {
+    struct arena arena = {0};
+    struct identity identity = {0};
+    const char *path = json_get_string(mark, "path", &arena),
+               *name = json_get_string(mark, "name", &arena);
+    const bool sound = path && name && json_get_natural(mark, "device", &identity.device) &&
+                       json_get_natural(mark, "inode", &identity.inode) &&
+                       read_print(mark, &(struct fingerprint){0});
+    if (sound) {
+        trail_init(trail, identity, form_decode(&arena, text_of(name)));
+        trail_rename(trail, form_decode(&arena, text_of(path)));
+        buffer_append_text(&trail->mark, value_span(mark));
+    }
+    arena_free(&arena);
+    return sound;
+}
+
+/* A path need not be UTF-8, so it is escaped as in a URL. */
+void trail_update_mark(struct trail *trail) {
+    struct buffer *mark = &trail->mark;
+    const struct fingerprint *print = &trail->print;
+    const bool settled =
+        trail->settled || (trail->offset == print->length && document_is_settled(&trail->document));
+    mark->length = 0;
+    buffer_printf(mark, "{\"path\":\"");
+    form_encode(mark, text_of(trail->path), "/");
+    buffer_printf(mark, "\",\"name\":\"");
+    form_encode(mark, text_of(trail->name), "/");
+    buffer_printf(mark,
+                  "\",\"device\":%" PRIu64 ",\"inode\":%" PRIu64 ",\"length\":%" PRIu64
+                  ",\"head\":%" PRIu64 ",\"tail\":%" PRIu64 ",\"settled\":%s,",
+                  trail->identity.device, trail->identity.inode, print->length, print->head,
+                  print->tail, settled ? "true" : "false");
+    document_write_place(&trail->document, mark);
+    buffer_append_byte(mark, '}');
+}
+
+static uint64_t hash_part(int fd, uint64_t start, size_t length) {
+    char bytes[END_SIZE];
+    const ssize_t count = pread(fd, bytes, length, (off_t)start);
+    return count > 0 ? XXH64(bytes, (size_t)count, 0) : 0;
+}
+
+static struct fingerprint fingerprint_of(int fd, uint64_t length) {
+    const size_t end = length < END_SIZE ? length : END_SIZE;
+    return (struct fingerprint){length, hash_part(fd, 0, end), hash_part(fd, length - end, end)};
+}
+
+static bool still_fits(const struct trail *trail) {
+    const struct fingerprint now = fingerprint_of(trail->fd, trail->print.length);
+    return now.head == trail->print.head && now.tail == trail->print.tail;
+}
+
+static void start_afresh(struct trail *trail) {
+    document_close(&trail->document);
+    trail->document = document_open(&trail->outlet->decoding, trail->name);
+    trail->offset = 0;
+    trail->print = (struct fingerprint){0};
+    trail->in_hole = !trail->document.unpacker;
+    trail->settled = false;
+}
+
+static int go_to_mark(struct trail *trail, struct error *err) {
+    const struct value mark = value_of_json(buffer_text(&trail->mark));
+    read_print(mark, &trail->print);
+    if (!still_fits(trail)) {
+        set_string(&trail->name, trail->path);
+        start_afresh(trail);
+        return TRAIL_CHANGED;
+    }
+    const int64_t offset = document_resume(&trail->document, mark, err);
+    trail->offset = (uint64_t)offset;
+    trail->in_hole &= offset == 0;
+    trail->settled = json_get(mark, "settled").kind == VALUE_TRUE;
+    return offset < 0 ? -1 : 0;
+}
+
+int trail_open(struct trail *trail, const char *path, struct outlet *outlet, struct error *err) {
+    struct stat status;
+    trail->outlet = outlet;
+    if ((trail->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)) < 0)
+        return errno == ENOENT ? TRAIL_GONE : error_set_errno(err, "%s", path);
+    if (fstat(trail->fd, &status) < 0 || status.st_ino != trail->identity.inode) {
+        trail_close(trail);
+        return TRAIL_GONE;
+    }
+    start_afresh(trail);
+    return trail->mark.length > 0 ? go_to_mark(trail, err) : 0;
+}
+
+static void note_truncation(struct trail *trail) {
+    report("%s has been truncated; reading it again from the start", trail->path);
+    decoder_abandon(trail->document.decoder, "the file was truncated before this record was whole");
+    start_afresh(trail);
+}
+
+int64_t trail_look(struct trail *trail, struct error *err) {
+    struct stat status;
+    if (fstat(trail->fd, &status) < 0)
+        return error_set_errno(err, "cannot read %s", trail->path);
+    const uint64_t size = (uint64_t)status.st_size;
+    const bool touched = size != trail->print.length ||
+                         status.st_mtim.tv_sec != trail->modified.tv_sec ||
+                         status.st_mtim.tv_nsec != trail->modified.tv_nsec;
+    trail->modified = status.st_mtim;
+    if (touched && !still_fits(trail))
+        note_truncation(trail);
+    trail->settled &= size == trail->print.length;
+    return trail->settled || size < trail->offset ? 0 : (int64_t)(size - trail->offset);
+}
+
+/* A writer that does not append goes on at its old place after a truncation, and leaves NULs. */
+static struct text without_hole(struct trail *trail, struct text bytes) {
+    while (bytes.length > 0 && *bytes.data == '\0')
+        bytes = text_from(bytes, 1);
+    const off_t data = bytes.length == 0 ? lseek(trail->fd, (off_t)trail->offset, SEEK_DATA) : -1;
+    trail->offset = data > 0 ? (uint64_t)data : trail->offset;
+    trail->in_hole = bytes.length == 0;
+    document_start_at(&trail->document, trail->offset - bytes.length);
+    return bytes;
+}
+
+int64_t trail_read(struct trail *trail, struct buffer *room, struct error *err) {
+    const ssize_t count =
+        pread(trail->fd, buffer_reserve(room, READ_SIZE), READ_SIZE, (off_t)trail->offset);
+    if (count < 0)
+        return error_set_errno(err, "cannot read %s", trail->path);
+    if (!still_fits(trail)) {
+        note_truncation(trail);
+        return 0;
+    }
+    struct text bytes = {room->data, (size_t)count};
+    trail->offset += bytes.length;
+    bytes = trail->in_hole ? without_hole(trail, bytes) : bytes;
+    if (trail->offset > trail->print.length)
+        trail->print = fingerprint_of(trail->fd, trail->offset);
+    trail->outlet->run->counters.bytes_in += count;
+    return document_feed(&trail->document, bytes, err) < 0 ? -1 : count;
+}

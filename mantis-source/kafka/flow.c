@@ -1,0 +1,217 @@
+/* Messages are gathered into one load while the porter writes the one before. */
+#include <inttypes.h>
+#include <openssl/evp.h>
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/base/utf8.h"
+#include "libcommon/cli/losses.h"
+#include "libcommon/json/merge.h"
+#include "libcommon/json/string.h"
+#include "libcommon/time/clock.h"
+#include "mantis-source/kafka/consumer.h"
+
+enum { FULL_LOAD = 256 << 10, MOST_AT_A_TIME = 10000 };
+
+static void write_key(struct buffer *out, const rd_kafka_message_t *message) {
+    const struct text key = {message->key, message->key_len};
+    if (!key.data) {
+        buffer_append_text(out, TEXT("null"));
+    } else if (!utf8_find_invalid(key)) {
+        string_write(out, key);
+    } else {
+        buffer_append_text(out, TEXT("\"base64:"));
+        uint8_t *base64 = (uint8_t *)buffer_reserve(out, (key.length + 2) / 3 * 4 + 1);
+        out->length += (size_t)EVP_EncodeBlock(base64, message->key, (int)key.length);
+        buffer_append_byte(out, '"');
+    }
+}
+
+static struct value fields_of_message(struct consumer *self) {
+    const rd_kafka_message_t *message = self->message;
+    const int64_t numbers[FIELD_COUNT] = {[FIELD_PARTITION] = message->partition,
+                                          [FIELD_OFFSET] = message->offset,
+                                          [FIELD_TIME] = rd_kafka_message_timestamp(message, NULL)};
+    struct buffer *out = &self->fields;
+    out->length = 0;
+    for (size_t i = 0; i < FIELD_COUNT; i++) {
+        if (!self->config->fields[i])
+            continue;
+        buffer_append_byte(out, out->length ? ',' : '{');
+        string_write(out, text_of(self->config->fields[i]));
+        buffer_append_byte(out, ':');
+        if (i == FIELD_TOPIC)
+            string_write(out, text_of(self->partition->topic));
+        else if (i == FIELD_KEY)
+            write_key(out, message);
+        else
+            value_write(out, numbers[i] < 0 ? NULL_VALUE : value_of_int(numbers[i]));
+    }
+    buffer_append_byte(out, '}');
+    return value_of_json(buffer_text(out));
+}
+
+static void gather_events(struct outlet *outlet, struct text lines, int64_t count) {
+    struct consumer *self = CONTAINER_OF(outlet, struct consumer, outlet);
+    self->gathered_count += count;
+    if (self->config->adds_fields)
+        json_set_in_lines(&self->gathered, lines, fields_of_message(self));
+    else
+        buffer_append_text(&self->gathered, lines);
+}
+
+static const char *locate(struct outlet *outlet) {
+    struct consumer *self = CONTAINER_OF(outlet, struct consumer, outlet);
+    self->place.length = 0;
+    buffer_printf(&self->place, "%s, partition %" PRId32 ", offset %" PRId64,
+                  self->partition->topic, self->partition->number, self->message->offset);
+    return self->place.data;
+}
+
+static struct partition *partition_of(struct consumer *self, const rd_kafka_message_t *message) {
+    if (message->rkt != self->topic || message->partition != self->partition->number)
+        self->partition =
+            ledger_find(&self->ledger, rd_kafka_topic_name(message->rkt), message->partition);
+    self->topic = message->rkt;
+    return self->partition;
+}
+
+static bool is_past_until(const struct consumer *self, const rd_kafka_message_t *message) {
+    const struct when until = self->config->until;
+    return message->offset >= self->partition->end ||
+           (until.kind == WHEN_TIME && rd_kafka_message_timestamp(message, NULL) >= until.value);
+}
+
+static void take_message(struct consumer *self, const rd_kafka_message_t *message) {
+    struct partition *partition = partition_of(self, message);
+    if (partition->done || is_past_until(self, message)) {
+        assignment_finish_one(self, partition);
+        return;
+    }
+    self->message = message;
+    self->gathered_bytes += (int64_t)message->len;
+    if (message->len > 0)
+        outlet_take_message(&self->outlet, self->decoder,
+                            (struct text){message->payload, message->len});
+    else
+        outlet_reject(&self->outlet, NULL, TEXT(""),
+                      message->payload ? "an empty message" : "a tombstone, which has no value");
+    if (self->run->halted)
+        return;
+    partition->gathered = message->offset + 1;
+    partition->at_end = false;
+    self->has_news = true;
+    if (partition->gathered >= partition->end)
+        assignment_finish_one(self, partition);
+}
+
+/* The last offsets may be those of a transaction's markers, which never come as messages. */
+static void note_end(struct consumer *self, const rd_kafka_message_t *message) {
+    struct partition *partition = partition_of(self, message);
+    partition->at_end = true;
+    if (message->offset >= partition->end)
+        assignment_finish_one(self, partition);
+}
+
+static bool is_hopeless(const struct consumer *self, rd_kafka_resp_err_t code) {
+    return code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
+           code == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET ||
+           code == RD_KAFKA_RESP_ERR__BAD_COMPRESSION ||
+           code == RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED ||
+           (self->grouped && (code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ||
+                              code == RD_KAFKA_RESP_ERR_INVALID_SESSION_TIMEOUT ||
+                              code == RD_KAFKA_RESP_ERR_INCONSISTENT_GROUP_PROTOCOL));
+}
+
+static void take_error(struct consumer *self, const rd_kafka_message_t *message) {
+    struct error err;
+    error_set(&err, "%s: %s", self->kafka.retry.name, rd_kafka_message_errstr(message));
+    if (is_hopeless(self, message->err))
+        run_fail(self->run, &err);
+    else if (message->err != RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED)
+        kafka_warn(&self->kafka, rd_kafka_message_errstr(message));
+}
+
+static void hand_over(struct consumer *self) {
+    if (self->carrying || (!self->has_news && self->gathered_count == 0))
+        return;
+    EACH_PARTITION(partition, &self->ledger)
+    partition->handed_over = partition->gathered;
+    self->run->counters.in += self->gathered_count;
+    self->run->counters.bytes_in += self->gathered_bytes;
+    porter_carry(&self->porter, &self->gathered, self->gathered_count);
+    self->gathered_count = self->gathered_bytes = 0;
+    self->has_news = false;
+    self->carrying = true;
+    self->moved_at = clock_steady_ms();
+}
+
+static bool note_written(struct consumer *self, int64_t timeout_ms) {
+    if (!self->carrying || !porter_await(&self->porter, timeout_ms))
+        return false;
+    self->carrying = false;
+    self->moved_at = clock_steady_ms();
+    if (self->porter.failed || !losses_flush(self->run->losses))
+        return true;
+    EACH_PARTITION(partition, &self->ledger)
+    partition->written = partition->handed_over;
+    return true;
+}
+
+bool flow_is_stalled(const struct consumer *self) {
+    return self->gathered.length >= FULL_LOAD;
+}
+
+/* librdkafka wakes us only when its queue stops being empty, so if we leave early we wake
+ * ourselves.
+ */
+void flow_gather(struct consumer *self) {
+    rd_kafka_message_t *message = NULL;
+    for (size_t count = 0;
+         count < MOST_AT_A_TIME && !self->run->halted && (self->paused || !flow_is_stalled(self)) &&
+         (message = rd_kafka_consumer_poll(self->kafka.client, 0));
+         count++) {
+        if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF)
+            note_end(self, message);
+        else if (message->err)
+            take_error(self, message);
+        else
+            take_message(self, message);
+        rd_kafka_message_destroy(message);
+    }
+    hand_over(self);
+    if (message && !flow_is_stalled(self))
+        ev_async_send(self->kafka.loop, &self->porter.done);
+    if (assignment_is_finished(self))
+        ev_break(self->kafka.loop, EVBREAK_ALL);
+}
+
+void flow_settle(struct consumer *self, int64_t timeout_ms) {
+    do
+        hand_over(self);
+    while (note_written(self, timeout_ms));
+}
+
+static void on_written(struct ev_loop *loop UNUSED, ev_async *watcher, int events UNUSED) {
+    struct consumer *self = CONTAINER_OF(watcher, struct consumer, porter.done);
+    if (note_written(self, 0))
+        hand_over(self);
+    if (self->paused && !flow_is_stalled(self))
+        assignment_pause(self, false);
+    flow_gather(self);
+}
+
+static void on_wakeup(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED) {
+    struct consumer *self = CONTAINER_OF(watcher, struct consumer, kafka.wakeup);
+    kafka_take_wakeup(&self->kafka);
+    flow_gather(self);
+}
+
+void flow_start(struct consumer *self) {
+    self->outlet.divert = gather_events;
+    self->outlet.locate = locate;
+    self->moved_at = clock_steady_ms();
+    ev_async_init(&self->porter.done, on_written);
+    ev_async_start(self->kafka.loop, &self->porter.done);
+    ev_set_cb(&self->kafka.wakeup, on_wakeup);
+    ev_io_start(self->kafka.loop, &self->kafka.wakeup);
+}

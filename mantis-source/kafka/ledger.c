@@ -1,0 +1,63 @@
+#include "mantis-source/kafka/ledger.h"
+
+#include <inttypes.h>
+
+#include "libcommon/json/string.h"
+#include "libcommon/json/walk.h"
+
+struct ledger ledger_new(void) {
+    return (struct ledger){.partitions = table_new(sizeof(struct partition))};
+}
+
+void ledger_free(struct ledger *ledger) {
+    table_free(&ledger->partitions);
+    arena_free(&ledger->arena);
+    buffer_free(&ledger->key);
+}
+
+struct partition *ledger_find(struct ledger *ledger, const char *topic, int32_t number) {
+    ledger->key.length = 0;
+    buffer_append(&ledger->key, &number, sizeof number);
+    buffer_append_text(&ledger->key, text_of(topic));
+    struct partition *partition = table_find(&ledger->partitions, buffer_text(&ledger->key));
+    if (!partition) {
+        partition = table_insert(&ledger->partitions, buffer_text(&ledger->key));
+        *partition = (struct partition){arena_copy(&ledger->arena, text_of(topic)).data,
+                                        number,
+                                        NO_OFFSET,
+                                        NO_OFFSET,
+                                        NO_OFFSET,
+                                        NO_OFFSET,
+                                        .end = INT64_MAX};
+    }
+    return partition;
+}
+
+void ledger_write(const struct ledger *ledger, struct buffer *out) {
+    const char *separator = "";
+    buffer_append_byte(out, '[');
+    EACH_PARTITION(partition, ledger) {
+        if (partition->written == NO_OFFSET)
+            continue;
+        buffer_printf(out, "%s{\"topic\":", separator);
+        string_write(out, text_of(partition->topic));
+        buffer_printf(out, ",\"partition\":%" PRId32 ",\"offset\":%" PRId64 "}", partition->number,
+                      partition->written);
+        separator = ",";
+    }
+    buffer_append_byte(out, ']');
+}
+
+bool ledger_load(struct ledger *ledger, struct value position) {
+    struct value none, entry;
+    for (struct walk walk = walk_start(position); walk_next(&walk, &none, &entry);) {
+        const char *topic = json_get_string(entry, "topic", &ledger->arena);
+        uint64_t number, offset;
+        if (!topic || !json_get_natural(entry, "partition", &number) || number > INT32_MAX ||
+            !json_get_natural(entry, "offset", &offset) || offset > INT64_MAX)
+            return false;
+        struct partition *partition = ledger_find(ledger, topic, (int32_t)number);
+        partition->gathered = partition->handed_over = partition->written = (int64_t)offset;
+    }
+    return position.kind == VALUE_ARRAY;
+}

@@ -1,0 +1,39 @@
+/* How far each partition has been read, and how far written out. */
+#ifndef MANTIS_SOURCE_KAFKA_LEDGER_H
+#define MANTIS_SOURCE_KAFKA_LEDGER_H
+
+#include "libcommon/base/table.h"
+#include "libcommon/json/value.h"
+
+enum { NO_OFFSET = -1 };
+
+/* Each offset is that of the first message for which the thing is not yet so. */
+struct partition {
+    const char *topic;
+    int32_t number;
+    int64_t gathered, handed_over, written, committed;
+    int64_t end; /* Where --until stops it, or INT64_MAX. */
+    bool assigned, at_end, done;
+};
+
+struct ledger {
+    struct table partitions;
+    struct arena arena;
+    struct buffer key;
+};
+
+struct ledger ledger_new(void);
+void ledger_free(struct ledger *ledger);
+
+/* Adds it if it is new. It never moves. */
+struct partition *ledger_find(struct ledger *ledger, const char *topic, int32_t number);
+
+#define EACH_PARTITION(partition, ledger)                                                          \
+    for (struct partition *partition = table_first(&(ledger)->partitions); (partition);            \
+         (partition) = table_next(partition))
+
+/* What has been written, as [{"topic":..., "partition":..., "offset":...}, ...]. */
+void ledger_write(const struct ledger *ledger, struct buffer *out);
+bool ledger_load(struct ledger *ledger, struct value position); /* False if it is not that. */
+
+#endif
