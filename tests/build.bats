@@ -96,8 +96,8 @@ build_long_ago() {
 @test "plain make names the missing packages, and installs nothing" {
     run make CPPFLAGS=-nostdinc
     [ "$status" -ne 0 ]
-    local packages=(libc6-dev libcurl4-openssl-dev libev-dev libhttp-parser-dev libpcre2-dev
-        libsnappy-dev libssl-dev libxxhash-dev zlib1g-dev)
+    local packages=(libc6-dev libcsv-dev libcurl4-openssl-dev libev-dev libhttp-parser-dev
+        libpcre2-dev librdkafka-dev libsnappy-dev libssl-dev libxxhash-dev libzstd-dev zlib1g-dev)
     [[ $output == *"apt-get install ${packages[*]}"* ]]
     [[ $output != *"apt-get ran"* ]]
 }
@@ -123,7 +123,7 @@ build_long_ago() {
     for program in mql mantis-stage; do
         ldd "$(command -v "$program")" >loaded
         grep -F libpcre2 loaded
-        run grep -E 'lib(curl|ev|http_parser|ssl|crypto|snappy|z)\.' loaded
+        run grep -E 'lib(curl|ev|http_parser|ssl|crypto|snappy|z|zstd|csv|rdkafka)\.' loaded
         [ "$status" -eq 1 ]
     done
 }
