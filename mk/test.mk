@@ -14,6 +14,7 @@ $(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/%: $(BUILD)/tests/%.o $(BUILD)/support.a $
 $(BUILD)/unit/completeness: $(BUILD)/mantis-source/completeness.o
 $(BUILD)/unit/wishes: $(BUILD)/mantis-sink/sse/wishes.o
 
-.PHONY: test
-test: all $(SUITES) $(TEST_TOOLS) $(ARM64_TOOLS) $(BENCH_TOOLS)
+.PHONY: test test-programs
+test-programs: all $(SUITES) $(TEST_TOOLS) $(ARM64_TOOLS) $(BENCH_TOOLS)
+test: test-programs
 	$(Q)$(WITH_PROGRAMS) MANTIS_TEST_CFLAGS='$(SANITIZERS)' tests/run $(SUITES)
