@@ -8,7 +8,7 @@ SUITES := $(filter $(if $(ONLY),$(foreach name,$(ONLY),%/$(name) %/$(name).bats)
 $(BUILD)/support.a: $(call objects,$(call sources_in,tests/support))
 
 $(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/%: $(BUILD)/tests/%.o $(BUILD)/support.a $(NET_ARCHIVES)
-	$(call link,$(CC) $(ALL_LDFLAGS),-lcmocka -ljansson $(NET_LIBS) $(LIBS))
+	$(call link,$(CC) $(ALL_LDFLAGS),-lcmocka -ljansson -lrdkafka $(NET_LIBS) $(LIBS))
 
 # These test a part of a program, which is in no archive.
 $(BUILD)/unit/completeness: $(BUILD)/mantis-source/completeness.o
