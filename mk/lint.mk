@@ -43,14 +43,14 @@ $(BUILT_SOURCES:%.c=$(LINT)/%.o): $(LINT)/%.o: $(BUILD)/%.o
 	$(Q)mkdir -p $(@D) && touch $@
 endif
 
-# $(call tidy,FLAGS). Without carets, clang does not count aloud the warnings in system headers.
-tidy = $(call step,TIDY) clang-tidy --quiet $< -- $(BASE_CFLAGS) $1 -fno-caret-diagnostics && \
-       touch $@
+# $(call tidy,COMPILER,FLAGS). The compiler only lists the headers.
+tidy = $(call step,TIDY) scripts/tidy $(call quote,$1) $< $(BASE_CFLAGS) $2 && touch $@
+TIDY_FLAGS := $(CPPFLAGS) -I$(BUILD)/include
 
 $(LINT)/%.tidy: %.c $(LINT)/%.o .clang-tidy
-	$(call tidy,$(CPPFLAGS) -I$(BUILD)/include)
+	$(call tidy,$(CC) -D_GNU_SOURCE -I. $(TIDY_FLAGS),$(TIDY_FLAGS))
 
 $(LINT)/arm64/%.tidy: %.c $(LINT)/arm64/%.o .clang-tidy
-	$(call tidy,--target=aarch64-linux-gnu)
+	$(call tidy,$(firstword $(ARM64_CC)) -D_GNU_SOURCE -I.,--target=aarch64-linux-gnu)
 
 -include $(wildcard $(SOURCES:%.c=$(LINT)/%.d) $(ARM64_SOURCES:%.c=$(LINT)/arm64/%.d))

@@ -135,3 +135,23 @@ build_long_ago() {
     jq -es 'map(.n) | add == 1000000' rows
     jq -es 'map(select(.errors > 0)) | length >= 2' rows
 }
+
+@test "clang-tidy is spared only an input that has passed before" {
+    export TIDY_CACHE=$PWD/cache
+    write_script mocks/clang-tidy "[ \$1 = --version ] || { echo ran >>runs; [ ! -e faulty ]; }"
+    touch .clang-tidy faulty
+    tidy_afresh() { rm -rf build && make "$@" build/lint/mql/main.tidy; }
+    run tidy_afresh
+    [ "$status" -ne 0 ]
+    rm faulty
+    tidy_afresh
+    tidy_afresh
+    [ "$(wc -l <runs)" -eq 2 ]
+    for input in libcommon/base/answer.h .clang-tidy; do
+        echo >>"$input"
+        tidy_afresh
+    done
+    tidy_afresh CPPFLAGS=-DOTHER
+    tidy_afresh TIDY_CACHE=
+    [ "$(wc -l <runs)" -eq 6 ]
+}
