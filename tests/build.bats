@@ -96,8 +96,8 @@ build_long_ago() {
 @test "plain make names the missing packages, and installs nothing" {
     run make CPPFLAGS=-nostdinc
     [ "$status" -ne 0 ]
-    local packages=(libc6-dev libcurl4-openssl-dev libev-dev libhttp-parser-dev libpcre2-dev
-        libsnappy-dev libssl-dev libxxhash-dev zlib1g-dev)
+    local packages=(libc6-dev libcsv-dev libcurl4-openssl-dev libev-dev libhttp-parser-dev
+        libpcre2-dev librdkafka-dev libsnappy-dev libssl-dev libxxhash-dev libzstd-dev zlib1g-dev)
     [[ $output == *"apt-get install ${packages[*]}"* ]]
     [[ $output != *"apt-get ran"* ]]
 }
@@ -123,7 +123,7 @@ build_long_ago() {
     for program in mql mantis-stage; do
         ldd "$(command -v "$program")" >loaded
         grep -F libpcre2 loaded
-        run grep -E 'lib(curl|ev|http_parser|ssl|crypto|snappy|z)\.' loaded
+        run grep -E 'lib(curl|ev|http_parser|ssl|crypto|snappy|z|zstd|csv|rdkafka)\.' loaded
         [ "$status" -eq 1 ]
     done
 }
@@ -134,4 +134,24 @@ build_long_ago() {
     grep '^{' out >rows
     jq -es 'map(.n) | add == 1000000' rows
     jq -es 'map(select(.errors > 0)) | length >= 2' rows
+}
+
+@test "clang-tidy is spared only an input that has passed before" {
+    export TIDY_CACHE=$PWD/cache
+    write_script mocks/clang-tidy "[ \$1 = --version ] || { echo ran >>runs; [ ! -e faulty ]; }"
+    touch .clang-tidy faulty
+    tidy_afresh() { rm -rf build && make "$@" build/lint/mql/main.tidy; }
+    run tidy_afresh
+    [ "$status" -ne 0 ]
+    rm faulty
+    tidy_afresh
+    tidy_afresh
+    [ "$(wc -l <runs)" -eq 2 ]
+    for input in libcommon/base/answer.h .clang-tidy; do
+        echo >>"$input"
+        tidy_afresh
+    done
+    tidy_afresh CPPFLAGS=-DOTHER
+    tidy_afresh TIDY_CACHE=
+    [ "$(wc -l <runs)" -eq 6 ]
 }
