@@ -5,7 +5,8 @@
 # make lint, make format     check the sources; lay out the C
 # make install, uninstall    PREFIX and DESTDIR say where
 #
-# BUILD and BIN move the output, and V=1 shows each command in full.
+# BUILD and BIN move the output, and V=1 shows each command in full. LAZY= links the network's
+# libraries in the ordinary way (libcommon/io/lazy.h).
 
 VERSION := 0.1.0
 
@@ -26,11 +27,13 @@ ALL_LDFLAGS := -pthread $(SANITIZERS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 LIBS := -lpcre2-8 -lm
 CLIENT_LIBS := -lev -lcurl
 NET_LIBS := $(CLIENT_LIBS) -lhttp_parser -lssl -lcrypto -lsnappy -lz -lzstd -lcsv -lrdkafka
+LAZY ?= $(if $(filter x86_64 aarch64,$(shell uname -m)),curl rdkafka ssl crypto snappy)
 
 sources_in = $(sort $(wildcard $(foreach folder,$1,$(folder)/*.c $(folder)/*/*.c)))
 objects = $(patsubst %.c,$(BUILD)/%.o,$1)
 
 PROGRAM_NAMES := mql mantis-source mantis-stage mantis-sink
+NET_PROGRAMS := mantis-source mantis-sink
 PROGRAMS := $(PROGRAM_NAMES:%=$(BIN)/%)
 ARCHIVES := $(BUILD)/mql.a $(BUILD)/common.a
 NET_ARCHIVES := $(BUILD)/publish.a $(BUILD)/mql.a $(BUILD)/net.a $(BUILD)/common.a
@@ -55,8 +58,12 @@ $(BIN)/mantis-sink: $(call objects,$(call sources_in,mantis-sink))
 # Loading the network's libraries takes longer than many a query, so only its users link them.
 $(BIN)/mql $(BIN)/mantis-stage: $(ARCHIVES)
 	$(call link,$(CC) $(ALL_LDFLAGS),$(LIBS) -ldl)
-$(BIN)/mantis-source $(BIN)/mantis-sink: $(NET_ARCHIVES)
-	$(call link,$(CC) $(ALL_LDFLAGS),$(NET_LIBS) $(LIBS) -ldl)
+$(NET_PROGRAMS:%=$(BIN)/%): $(BUILD)/lazy-stubs.o $(NET_ARCHIVES)
+	$(call link,$(CC) $(ALL_LDFLAGS),$(filter-out $(LAZY:%=-l%),$(NET_LIBS)) $(LIBS) -ldl)
+
+$(BUILD)/lazy-stubs.o: $(call objects,$(call sources_in,$(NET_PROGRAMS))) $(NET_ARCHIVES)
+	$(call step,STUBS) CC=$(call quote,$(CC)) scripts/lazy-stubs '$(LAZY)' $^ >$(@:.o=.c) && \
+	    $(CC) $(ALL_CFLAGS) -c -o $@ $(@:.o=.c)
 
 demo: $(PROGRAMS)
 	$(Q)$(WITH_PROGRAMS) bin/mantis-demo

@@ -33,7 +33,7 @@ $(BUILD)/%.a: $(BUILD)/sources
 
 # Two files give a date to what has none: the flags, and the list of sources. Each is rewritten
 # only when its text would differ.
-FLAGS := $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $(LIBS)
+FLAGS := $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $(LIBS) $(LAZY)
 ifneq ($(strip $(file <$(BUILD)/flags)),$(strip $(FLAGS)))
 .PHONY: $(BUILD)/flags
 endif

@@ -16,17 +16,35 @@ static void add_cell(struct row *row, struct text cell) {
     row->cells[row->count++] = cell;
 }
 
-/* Most lines have no quote but those round a whole cell, and their cells need not be copied. This
- * is what makes CSV fast: libcsv goes a byte at a time. */
+/* Takes what follows an opening quote, and returns the closing one, or NULL. */
+static const char *add_quoted_cell(struct row *row, const char *at, const char *end) {
+    const char *quote = memchr(at, '"', (size_t)(end - at));
+    if (quote && (quote + 1 == end || quote[1] != '"')) {
+        add_cell(row, text_between(at, quote));
+        return quote;
+    }
+    char *start = row->unquoted.data + row->unquoted.length, *to = start;
+    for (; at < end && (*at != '"' || (at + 1 < end && at[1] == '"')); at += 1 + (*at == '"'))
+        *to++ = *at;
+    add_cell(row, text_between(start, to));
+    row->unquoted.length += (size_t)(to - start);
+    return at < end ? at : NULL;
+}
+
+/* A line that is quoted by the book is split several times faster here than by libcsv, which goes a
+ * byte at a time. It has the rest: stray quotes, spaces round cells, and cells that span lines. */
 static bool split_plainly(struct row *row, struct text line) {
     for (const char *at = line.data, *end = text_end(line);; at++) {
-        const bool quoted = at < end && *at == '"';
-        const char *start = at + quoted;
-        const char *stop = memchr(start, quoted ? '"' : row->separator, (size_t)(end - start));
-        if (quoted && (!stop || (stop + 1 < end && stop[1] != row->separator)))
-            return false;
-        add_cell(row, text_between(start, stop ? stop : end));
-        if (!stop || (at = stop + quoted) == end)
+        if (at < end && *at == '"') {
+            const char *closing = add_quoted_cell(row, at + 1, end);
+            if (!closing || ((at = closing + 1) < end && *at != row->separator))
+                return false;
+        } else {
+            const char *stop = memchr(at, row->separator, (size_t)(end - at));
+            add_cell(row, text_between(at, stop ? stop : end));
+            at = stop ? stop : end;
+        }
+        if (at == end)
             return true;
     }
 }
@@ -63,9 +81,7 @@ static bool split_with_libcsv(struct row *row, struct text record, bool strictly
     csv_set_term_func(&parser, is_newline);
     if (!row->trims)
         csv_set_space_func(&parser, is_nothing);
-    row->count = 0;
-    buffer_reset(&row->unquoted);
-    buffer_reserve(&row->unquoted, record.length + 2 * sizeof(uint64_t));
+    row->count = row->unquoted.length = 0;
     struct parse parse = {row, false};
     const bool sound =
         csv_parse(&parser, record.data, record.length, on_cell, on_end, &parse) == record.length &&
@@ -79,6 +95,8 @@ static bool split_with_libcsv(struct row *row, struct text record, bool strictly
 bool row_split(struct row *row, struct text record) {
     const bool spans_lines = memchr(record.data, '\n', record.length);
     row->count = 0;
+    buffer_reset(&row->unquoted);
+    buffer_reserve(&row->unquoted, record.length + 2 * sizeof(uint64_t));
     return (!spans_lines && !row->trims && split_plainly(row, record)) ||
            split_with_libcsv(row, record, spans_lines);
 }
