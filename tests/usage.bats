@@ -18,11 +18,30 @@ PROGRAMS=(mql mantis-source mantis-stage mantis-sink)
 @test "--help lists every source, sink and operator" {
     mantis-source --help >out
     has out '  file ' '  synthetic ' '  job ' '  publish ' --rate --and --stream
+    has out '  kafka ' '  sse ' '  http ' '  tcp ' '  s3 ' '  sqs ' '  exec '
     mantis-sink --help >out
     has out '  stdout ' '  file ' '  null ' '  sse ' '  publish ' --and --where
+    has out '  table ' '  kafka ' '  http ' '  tcp ' '  s3 ' '  exec '
     mantis-stage --help >out
     for name in mql filter map flat-map key-by window reduce fold exec call materialize; do
         has out "  $name "
+    done
+}
+
+@test "--help tells once of an option that several connectors have, and names them" {
+    mantis-sink --help >out
+    [ "$(grep -c -- '^    --rotate ' out)" -eq 1 ]
+    grep -A 1 -x 'For file, s3:' out | grep -F -- --rotate
+}
+
+@test "an option of one letter has one dash, and its value may be attached" {
+    for program in mantis-source mantis-sink; do
+        "$program" --help | grep -F '    -X NAME=VALUE'
+        refuses '"no.such"' "$program" kafka topic -X no.such=1
+        refuses '"no.such"' "$program" kafka topic -Xno.such=1
+        refuses '-X needs a value: -X NAME=VALUE' "$program" kafka topic -X
+        refuses 'unknown option --X' "$program" kafka topic --X no.such=1
+        refuses 'unknown option -X' "$program" file made -X no.such=1
     done
 }
 
@@ -50,6 +69,15 @@ PROGRAMS=(mql mantis-source mantis-stage mantis-sink)
     refuses 'unknown option --rate' mantis-source file --rate 1
     refuses 'unknown option --truncate' mantis-sink null --truncate
     refuses 'unknown option --init' mantis-stage filter 'a == 1' --init 0
+}
+
+@test "the default source and sink take their options without being named" {
+    lines n 1 | gives mantis-source --format csv -- '{"n":1}'
+    lines n 1 | gives mantis-source --format csv file - -- '{"n":1}'
+    numbered 1 | gives mantis-sink --format csv -- n 1
+    refuses 'the options of file go after its name' mantis-sink --format csv file made
+    refuses 'the options of synthetic go after its name' mantis-source --follow synthetic
+    [ ! -e made ]
 }
 
 @test "a wrong value is refused with what would be right" {

@@ -74,28 +74,44 @@ static struct command_line take_part(const char *const **words, struct arena *ar
     return (struct command_line){part.items, .arena = arena};
 }
 
+enum { OWN_GROUPS = 1 + MOST_OPTION_PARTS };
+
+/* Makes a configuration with the connector's defaults, and the groups that fill it in. */
+static void *new_config(const struct connector *connector, struct arena *arena,
+                        struct option_group groups[OWN_GROUPS]) {
+    char *config = arena_alloc(arena, connector->config_size);
+    memset(groups, 0, OWN_GROUPS * sizeof *groups);
+    options_set_defaults(*groups++ = (struct option_group){connector->options, config});
+    for (const struct option_part *part = connector->more_options; part->specs; part++)
+        options_set_defaults(*groups++ = (struct option_group){part->specs, config + part->offset});
+    return config;
+}
+
+/* The default connector need not be named, so until there is a name its options are taken. */
 static int read_errand(const struct connector_program *program, struct command_line line,
                        struct errands *errands, struct errand *errand, struct error *err) {
     enum { SHARED = 5 };
     struct sizing_options sizing;
-    struct option_group groups[SHARED + 1 + MOST_OPTION_PARTS] = {
+    struct option_group groups[SHARED + OWN_GROUPS + 1] = {
         {program_option_specs, &errands->program},
         {setting_specs, &errands->settings},
         {event_limit_specs, &errands->settings.event},
         {sizing_option_specs, &sizing},
         {program->label_option, errand}};
+    const struct connector *usual = find(program, NULL);
+    const void *untouched = new_config(usual, line.arena, groups + SHARED);
+    errand->config = new_config(usual, line.arena, groups + SHARED);
     const char *name;
     if (options_read(&line, groups, &name, err) < 0)
         return -1;
-    const struct connector *connector = errand->connector = find(program, name);
-    if (!connector)
+    if (!(errand->connector = find(program, name)))
         return error_set(err, "there is no %s \"%s\"; if that is a path, put \"file\" before it",
                          program->noun, name);
-    char *config = errand->config = arena_alloc(line.arena, connector->config_size);
-    options_set_defaults(groups[SHARED] = (struct option_group){connector->options, config});
-    struct option_group *group = &groups[SHARED + 1];
-    for (const struct option_part *part = connector->more_options; part->specs; part++)
-        options_set_defaults(*group++ = (struct option_group){part->specs, config + part->offset});
+    if (errand->connector != usual) {
+        if (memcmp(errand->config, untouched, usual->config_size) != 0)
+            return error_set(err, "the options of %s go after its name", name);
+        errand->config = new_config(errand->connector, line.arena, groups + SHARED);
+    }
     return options_read_all(&line, groups, &errand->operands, err);
 }
 

@@ -15,6 +15,7 @@ static const struct option_spec specs[] = {
     {"help", OPT_FLAG, offsetof(struct config, help), .help = "show this"},
     {"name", OPT_STRING, offsetof(struct config, name), "NAME", .fallback = "job"},
     {"arg", OPT_STRINGS, offsetof(struct config, args), .placeholder = "K=V"},
+    {"X", OPT_STRINGS, offsetof(struct config, args), .placeholder = "K=V"},
     {"count", OPT_COUNT, offsetof(struct config, count), "N", .least = 1, .most = 10},
     {"memory", OPT_SIZE, offsetof(struct config, memory), "SIZE", "1M", .least = 1000,
      .most = 1 << 30},
@@ -75,6 +76,12 @@ TEST(test_values_follow_or_are_attached_and_the_last_wins) {
     assert_true(config.workers[0] == 3 && config.workers[1] == 3);
 }
 
+TEST(test_a_letter_takes_one_dash_and_its_value_follows_or_is_attached) {
+    assert_string_equal(parse(WORDS("-X", "a=b", "-Xc=d e", "-Xf", "-X", "-X", "--", "-X")), "");
+    assert_strings(config.args, WORDS("a=b", "c=d e", "f", "-X"));
+    assert_strings(operands, WORDS("-X"));
+}
+
 TEST(test_operands_may_start_with_a_dash) {
     assert_string_equal(parse(WORDS("-", "", "-1", "-.5", "--count=2", "-- note\nselect *",
                                     "-a < 0", "--", "--help", "--")),
@@ -102,6 +109,9 @@ TEST(test_mistakes_are_named) {
     static const char *const cases[][2] = {
         {"--coun=1", "unknown option --coun"},
         {"-xhelp", "unknown option -xhelp"},
+        {"--X=a", "unknown option --X"},
+        {"-count=1", "unknown option -count"},
+        {"-X", "-X needs a value: -X K=V"},
         {"--help=yes", "--help takes no value"},
         {"--name", "--name needs a value: --name NAME"},
         {"--count=", "--count takes a whole number, not \"\""},
@@ -135,6 +145,7 @@ TEST(test_help_is_laid_out_in_two_columns) {
         {"strict", OPT_FLAG, .help = "stop at once"},
         {"late", OPT_DURATION, 0, "DUR", "5s",
          .help = "keep each window open until time has passed its end by this much"},
+        {"X", OPT_STRINGS, 0, "K=V", .help = "has one dash"},
         {"a-rather-long-name", OPT_STRING, 0, "FILE", .help = "starts below"},
         {0},
     };
@@ -146,6 +157,7 @@ TEST(test_help_is_laid_out_in_two_columns) {
         TEXT("    --strict               stop at once\n"
              "    --late DUR             keep each window open until time has passed its end\n"
              "                           by this much (default 5s)\n"
+             "    -X K=V                 has one dash\n"
              "    --a-rather-long-name FILE\n"
              "                           starts below\n"));
     buffer_free(&out);
@@ -155,6 +167,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_what_is_not_given_has_its_default_or_is_unset),
         cmocka_unit_test(test_values_follow_or_are_attached_and_the_last_wins),
+        cmocka_unit_test(test_a_letter_takes_one_dash_and_its_value_follows_or_is_attached),
         cmocka_unit_test(test_operands_may_start_with_a_dash),
         cmocka_unit_test(test_reading_stops_at_each_operand_and_the_first_group_wins),
         cmocka_unit_test(test_mistakes_are_named),
