@@ -11,8 +11,10 @@ setup() {
 }
 
 write_sources() {
-    mkdir -p libcommon/base libpublish mql mantis-{source,stage,sink} bin
+    mkdir -p libcommon/{base,format,io} libpublish mql mantis-{source,stage,sink} bin
     touch mql/mql.h mantis-stage/mantis-call.h libpublish/mantis-publish.h
+    touch libcommon/format/mantis-codec.h
+    cp "$root/libcommon/io/lazy.h" libcommon/io
     echo 'enum { ANSWER = 1 }; int answer(void);' >libcommon/base/answer.h
     write_c libcommon/base/answer.c 'int answer(void) { return ANSWER; }'
     write_c mql/mql.c 'extern int version; int version;'
@@ -126,6 +128,59 @@ build_long_ago() {
         run grep -E 'lib(curl|ev|http_parser|ssl|crypto|snappy|z|zstd|csv|rdkafka)\.' loaded
         [ "$status" -eq 1 ]
     done
+}
+
+# A source that calls libcurl only if it has an argument, and says when a stand-in is first used.
+write_curl_user() {
+    write_c libcommon/io/lazy.c '#include <dlfcn.h>
+        #include <stdio.h>
+        #include "libcommon/io/lazy.h"
+        lazy_function *lazy_find(const char *library, const char *name) {
+            puts(name);
+            return (lazy_function *)dlsym(dlopen(library, RTLD_LAZY), name);
+        }'
+    write_c mantis-source/main.c '#include <curl/curl.h>
+        int main(int argc, char **argv) {
+            return argc > 1 && (curl_getdate(argv[1], NULL) != 60 || curl_getdate("", NULL) != -1);
+        }'
+}
+
+@test "a lazy library is looked up once, at its first call, and LAZY= links it as usual" {
+    write_curl_user
+    build_long_ago LAZY=curl
+    [[ $(ldd bin/mantis-source) != *libcurl* ]]
+    [ -z "$(bin/mantis-source)" ]
+    bin/mantis-source '1 Jan 1970 00:01:00 GMT' >out
+    [ "$(<out)" = curl_getdate ]
+    make LAZY=
+    [[ $(ldd bin/mantis-source) == *libcurl* ]]
+    bin/mantis-source '1 Jan 1970 00:01:00 GMT' >out
+    [ ! -s out ]
+}
+
+# libraries_loaded COMMAND...: at any time in its run.
+libraries_loaded() {
+    LD_DEBUG=files "$@" 2>&1 >/dev/null </dev/null | grep -oP 'calling init: .*/\K[^.]+'
+}
+
+@test "a source and a sink load the network's libraries only if they use them" {
+    grep -q ^LAZY "$MANTIS_BUILD/lazy-stubs.c" || skip "built with LAZY="
+    for program in mantis-source mantis-sink; do
+        libraries_loaded "$program" file - --format csv >loaded
+        grep -x libcsv loaded
+        run grep -xE 'lib(curl|rdkafka|ssl|crypto|snappy)' loaded
+        [ "$status" -eq 1 ]
+        libraries_loaded "$program" kafka topic -X no.such=1 | grep -x librdkafka
+    done
+}
+
+@test "a lazy library that cannot be loaded is named, and troubles only its users" {
+    grep -q ^LAZY "$MANTIS_BUILD/lazy-stubs.c" || skip "built with LAZY="
+    touch librdkafka.so.1
+    LD_LIBRARY_PATH=$PWD mantis-source synthetic --count 1
+    LD_LIBRARY_PATH=$PWD run mantis-source kafka topic -X no.such=1
+    [ "$status" -eq 1 ]
+    [[ $output == *"this needs librdkafka.so.1"* ]]
 }
 
 @test "the demo shows its commands, counts every event and closes live windows" {

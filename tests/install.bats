@@ -63,7 +63,7 @@ build_user_program() {
 }
 
 @test "each installed header compiles on its own, as strict C" {
-    for header in mql.h mantis-call.h mantis-publish.h; do
+    for header in mql.h mantis-call.h mantis-codec.h mantis-publish.h; do
         cc -std=c17 -pedantic -Wall -Wextra -Werror -fsyntax-only -I"$prefix/include" -x c - \
             <<<"#include <$header>"
     done
