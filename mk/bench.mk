@@ -9,6 +9,11 @@ $(BENCH_TOOLS): $(BUILD)/%: $(BUILD)/tests/%.o $(BUILD)/common.a
 $(BUILD)/bench/idle-publisher: $(BUILD)/libpublish.a
 $(BUILD)/bench/idle-publisher: BENCH_LIBS := $(publish_LIBS)
 
+# The tests' own mock, linked so that it needs none of their libraries.
+BENCH_TOOLS += $(BUILD)/bench/kafka-cluster
+$(BUILD)/bench/kafka-cluster: $(BUILD)/tests/tools/kafka-cluster.o $(BUILD)/common.a
+	$(call link,$(CC) $(ALL_LDFLAGS),-lrdkafka)
+
 .PHONY: bench
 bench: $(PROGRAMS) $(BENCH_TOOLS)
 	$(Q)$(WITH_PROGRAMS) tests/bench/run $(ONLY)

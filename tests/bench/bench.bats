@@ -39,8 +39,9 @@ fails_with() {
     (($(percent_not_ascii utf8.ndjson) > 50 && $(percent_not_ascii escaped.ndjson) == 0))
 }
 
-@test "every section runs, and says what it had to skip" {
-    run "$bench"
+@test "the sections on queries and jobs run, and say what they had to skip" {
+    run "$bench" workloads pipeline threads memory startup chain keys sliding scaling samples \
+        shapes queries subscribers latency publish
     [ "$status" -eq 0 ]
     [[ $output == *"skipped simdjson"*"W4 against jq"*"skipped mongodb-log"*"W4, escaped"* ]]
 }

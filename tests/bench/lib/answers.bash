@@ -6,6 +6,11 @@ same_bytes() {
     cmp "$1" "$2"
 }
 
+# In any order.
+same_lines() {
+    sort -o "$1" "$1" && sort "$2" | cmp "$1" -
+}
+
 # We leave a null out of a projection, and the peers write it.
 same_bytes_but_nulls() {
     sed 's/,"latency_ms":null//; s/,"os":null//' "$2" | cmp "$1" -

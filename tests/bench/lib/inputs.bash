@@ -32,6 +32,27 @@ need_events() {
     cached events "$tools/gen-events" "$EVENTS"
 }
 
+# Half as many, since the mock cluster keeps them in memory.
+need_messages() {
+    cached messages "$tools/gen-events" $((EVENTS / 2))
+}
+
+# 1 GB at the default size.
+need_large() {
+    cached large "$tools/gen-events" $((EVENTS * 23 / 10))
+    need_tenth large
+}
+
+write_csv() {
+    mantis-sink stdout --format csv \
+        --columns ts,method,path,status,latency_ms,bytes,country,user_agent,message <events
+}
+
+need_csv() {
+    need_events
+    cached csv write_csv
+}
+
 # Events that grow are fewer, to keep the files of a like size.
 write_reshaped() {
     local -A growth=([shuffled]=1 [utf8]=2 [escaped]=3)

@@ -30,6 +30,10 @@ skipped() {
     echo "  skipped $1"
 }
 
+megabytes() {
+    echo "$(($(wc -c <"$1") / 1000000)) MB"
+}
+
 # ratio A B: A over B, in thousandths.
 ratio() {
     echo $((1000 * $1 / $2))
