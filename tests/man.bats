@@ -1,12 +1,11 @@
 #!/usr/bin/env bats
 # The manual says what the programs do.
 
-root=$BATS_TEST_DIRNAME/..
+load helpers
+load servers
 
-setup() {
-    unset MANTIS_TOKEN
-    cd "$BATS_TEST_TMPDIR" || return
-}
+root=$BATS_TEST_DIRNAME/..
+unset MANTIS_TOKEN
 
 # replay DOCUMENT...: each in a folder of its own. If an example hangs, timeout ends it along with
 # the servers that it started.
@@ -48,7 +47,21 @@ each_is_in() {
 }
 
 @test "the examples of the language and the shared rules give the output shown" {
-    replay "$root"/man/*.7
+    for page in "$root"/man/*.7; do
+        [[ $page == */mantis-@(aws|kafka).7 ]] || replay "$page"
+    done
+}
+
+@test "the examples of Kafka give the output shown" {
+    start_kafka clicks:2
+    # shellcheck disable=SC2154 # start_kafka sets it.
+    BROKERS=$brokers replay "$root/man/mantis-kafka.7"
+}
+
+@test "the examples of S3 give the output shown" {
+    use_s3
+    make_bucket logs
+    replay "$root/man/mantis-aws.7"
 }
 
 @test "the README's examples give the output shown" {
@@ -57,9 +70,35 @@ each_is_in() {
 
 @test "each option, operator, source and sink in --help is in the manual" {
     for program in mql mantis-source mantis-stage mantis-sink; do
-        as_text "$program.1" mantis.7 >"$program"
-        "$program" --help | grep -oE -- '--[a-z-]+|^  [a-z-]+' | tr -d ' ' | each_is_in "$program"
+        pages=("$program.1" mantis.7)
+        [[ $program != mantis-@(source|sink) ]] || pages+=(mantis-{aws,formats,kafka,state}.7)
+        as_text "${pages[@]}" >"$program"
+        "$program" --help | grep -oE -- '--[a-z-]+|^ +-[A-Z]|^  [a-z0-9-]+' | tr -d ' ' |
+            each_is_in "$program"
     done
+}
+
+@test "each source and sink has a heading in its program's page" {
+    for program in mantis-source mantis-sink; do
+        grep '^\.Ss' "$root/man/$program.1" >headings
+        "$program" --help | grep -oP '^  \K[a-z0-9]+' | each_is_in headings
+    done
+}
+
+@test "each member of a file source's state is in mantis-state(7)" {
+    as_text mantis-state.7 >page
+    numbered 1 >in
+    mantis-source file in --state state
+    jq -r '.. | objects | keys[]' state | each_is_in page
+}
+
+@test "each AWS variable that is read is in mantis-aws(7)" {
+    as_text mantis-aws.7 >page
+    grep -ohP '"\KAWS_[A-Z0-9_]+(?=")' "$root"/libcommon/net/*.c | each_is_in page
+}
+
+@test "each page is in the README" {
+    (cd "$root" && printf '%s\n' man/* docs/*) | each_is_in "$root/README.md"
 }
 
 @test "each counter is in mantis(7)" {
@@ -79,7 +118,8 @@ each_is_in() {
 }
 
 @test "each public name of a header is in its page" {
-    for pair in mql.h:libmql.3 mantis-call.h:mantis-call.3 mantis-publish.h:libpublish.3; do
+    for pair in mql.h:libmql.3 mantis-call.h:mantis-call.3 mantis-codec.h:mantis-codec.3 \
+        mantis-publish.h:libpublish.3; do
         as_text "${pair#*:}" >page
         grep -oE '\b(mql|MQL|mantis|MANTIS)_[A-Za-z_]+' "$MANTIS_BUILD/include/${pair%:*}" |
             grep -v '_H$' | each_is_in page
