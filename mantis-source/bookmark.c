@@ -21,6 +21,9 @@ const struct option_spec bookmark_option_specs[] = {
 
 /* The file itself is replaced at each save, so the lock is on another. */
 static int lock(struct bookmark *bookmark, struct error *err) {
+    struct stat status;
+    if (stat(bookmark->path, &status) == 0 && !S_ISREG(status.st_mode))
+        return error_set(err, "--state %s is not a regular file", bookmark->path);
     struct buffer path = {0};
     buffer_printf(&path, "%s.lock", bookmark->path);
     bookmark->lock_fd = open(path.data, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
@@ -42,7 +45,7 @@ static int load(struct bookmark *bookmark, struct value *position, struct error 
     struct stat status;
     if (stat(bookmark->path, &status) < 0)
         return errno == ENOENT ? 0 : error_set_errno(err, "--state %s", bookmark->path);
-    if (!S_ISREG(status.st_mode) || status.st_size > LARGEST)
+    if (status.st_size > LARGEST)
         return refuse(bookmark, err);
     if (file_read_start(bookmark->path, (size_t)status.st_size, &bookmark->opened, err) < 0)
         return -1;

@@ -15,11 +15,20 @@ static void take(void *context, struct text lines, int64_t count) {
     }
 }
 
+/* A record that comes in parts is broken off by another file's, or by the end of the run. */
+static void end_kept_line(struct outlet *outlet) {
+    if (outlet->is_keeping)
+        losses_keep(outlet->run->losses, TEXT(""), true);
+    outlet->is_keeping = false;
+}
+
 static void reject(void *context, const char *source, uint64_t line, const char *cause) {
     struct outlet *outlet = context;
     if ((outlet->overrun |= outlet->run->halted))
         return;
+    end_kept_line(outlet);
     outlet->rejected++;
+    outlet->is_keeping = true;
     error_set(&outlet->last_cause, "%s", cause);
     outlet->run->counters.in++;
     losses_count(outlet->run->losses,
@@ -28,9 +37,11 @@ static void reject(void *context, const char *source, uint64_t line, const char 
 }
 
 static void keep(void *context, struct text part, bool last_part) {
-    const struct outlet *outlet = context;
-    if (!outlet->overrun)
-        losses_keep(outlet->run->losses, part, last_part);
+    struct outlet *outlet = context;
+    if (outlet->overrun || (part.length == 0 && !outlet->is_keeping))
+        return;
+    losses_keep(outlet->run->losses, part, last_part);
+    outlet->is_keeping = !last_part;
 }
 
 bool outlet_open(struct outlet *outlet, struct errand *errand,
@@ -44,6 +55,7 @@ bool outlet_open(struct outlet *outlet, struct errand *errand,
 }
 
 void outlet_close(struct outlet *outlet) {
+    end_kept_line(outlet);
     decoding_close(&outlet->decoding);
     writer_close(&outlet->errand->writer);
 }

@@ -19,7 +19,8 @@ struct outlet {
 
     int64_t taken, rejected;
     struct error last_cause;
-    bool overrun; /* A record has been decoded and not dealt with, because the run had halted. */
+    bool is_keeping; /* The last line of --rejects is not ended. */
+    bool overrun;    /* A record has been decoded and not dealt with, because the run had halted. */
 };
 
 /* A failure goes to the run. Returns false if that is halted. Close it either way. */

@@ -49,13 +49,17 @@ static void add_key(struct sheet *sheet, struct table *taken, struct text name) 
     *ARENA_PUSH(arena, sheet->keys, sheet->count) = key;
 }
 
+static char usual_separator(const struct decoder *decoder) {
+    return decoder->format == FORMAT_TSV ? '\t' : ',';
+}
+
 static void start(struct decoder *decoder) {
     struct sheet *sheet = decoder->state;
     const struct format_options *options = decoder->decoding->options;
     sheet->separator_is_known = options->separator_byte || options->columns;
-    sheet->row.separator = options->separator_byte         ? options->separator_byte
-                           : decoder->format == FORMAT_TSV ? '\t'
-                                                           : ',';
+    sheet->row.separator = options->separator_byte;
+    if (!sheet->row.separator)
+        sheet->row.separator = usual_separator(decoder);
     struct table taken = table_new(sizeof(size_t));
     for (size_t i = 0; i < options->column_names.count; i++)
         add_key(sheet, &taken, text_of(options->column_names.items[i]));
@@ -70,17 +74,25 @@ static bool has_space_after_each_separator(struct text line, char separator) {
     return separator != ' ' && memchr(line.data, separator, line.length);
 }
 
+static bool names_separator(struct text line) {
+    return line.length == strlen("sep=;") && text_starts_with(line, TEXT("sep=")) &&
+           format_may_separate(text_end(line)[-1]);
+}
+
 /* Returns true for the line by which Excel names its separator. */
-static bool study_first_line(struct sheet *sheet, struct text line) {
-    const bool names_separator =
-        line.length == strlen("sep=;") && text_starts_with(line, TEXT("sep="));
-    if (names_separator)
+static bool study_first_line(struct decoder *decoder, struct text line) {
+    struct sheet *sheet = decoder->state;
+    if (names_separator(line)) {
         sheet->row.separator = text_end(line)[-1];
-    else if (!sheet->separator_is_known)
-        sheet->row.separator = row_guess_separator(line, sheet->row.separator);
-    sheet->separator_is_known |= names_separator;
+        sheet->separator_is_known = true;
+        decoder->preamble.length = 0;
+        buffer_printf(&decoder->preamble, "%.*s\n", TEXT_FORMAT(line));
+        return true;
+    }
+    if (!sheet->separator_is_known)
+        sheet->row.separator = row_guess_separator(line, usual_separator(decoder));
     sheet->row.trims = has_space_after_each_separator(line, sheet->row.separator);
-    return names_separator;
+    return false;
 }
 
 static const char *fault_of_header(struct text record) {
@@ -107,6 +119,7 @@ static void take_header(struct decoder *decoder, struct text record) {
     sheet->line = decoder->line + 1;
     const bool trusted = decoder->is_resuming || decoder->decoding->options->skip != OPTION_UNSET;
     sheet->doubt = trusted ? 0 : TALLEST_TITLE;
+    decoder->preamble.length = 0;
     buffer_printf(&decoder->preamble, "sep=%c\n%s\n", sheet->row.separator, sheet->text.data);
 }
 
@@ -182,16 +195,37 @@ static void take_row(struct decoder *decoder, struct text record) {
     }
 }
 
-/* Gives the whole length of a record that spans lines, or 0 if its quotes have not yet paired up.
- */
-static size_t follow_quotes(struct sheet *sheet, struct text rest) {
+/* Python's csv module ends lines with CR CR LF on Windows, unless it is told not to. */
+static struct text without_returns(struct text record) {
+    while (record.length > 0 && text_end(record)[-1] == '\r')
+        record.length--;
+    return record;
+}
+
+enum quotes { QUOTES_OPEN, QUOTES_PAIRED, QUOTES_STRAY };
+
+/* Goes on until they pair up at the end of a line, or one closes in the middle of a cell. */
+static enum quotes follow_quotes(struct sheet *sheet, struct text rest) {
     while (sheet->followed < rest.length) {
-        const char c = rest.data[sheet->followed++];
-        sheet->in_quotes ^= c == '"';
-        if (c == '\n' && !sheet->in_quotes)
-            return sheet->followed;
+        const char *at = rest.data + sheet->followed++;
+        const bool follows_quote = at > rest.data && at[-1] == '"' && !sheet->in_quotes;
+        if (follows_quote && *at != '"' && *at != sheet->row.separator && !is_space(*at))
+            return QUOTES_STRAY;
+        sheet->in_quotes ^= *at == '"';
+        if (*at == '\n' && !sheet->in_quotes)
+            return QUOTES_PAIRED;
     }
-    return 0;
+    return QUOTES_OPEN;
+}
+
+static void reject_open_line(struct decoder *decoder, struct text line, bool too_long) {
+    const struct sheet *sheet = decoder->state;
+    if (sheet->count == 0)
+        decoder_refuse(decoder, "a quote in the header is not closed");
+    else
+        decoder_reject(decoder, decoder->decoding->events.length, without_returns(line),
+                       too_long ? "a quote is not closed within the limit set by --max-event"
+                                : "a quote is not closed");
 }
 
 /* A quote that was never meant to open a cell costs its own line, and not those that follow.
@@ -199,20 +233,21 @@ static size_t follow_quotes(struct sheet *sheet, struct text rest) {
 static bool take_open_line(struct decoder *decoder, struct text line, size_t line_length,
                            bool last) {
     struct sheet *sheet = decoder->state;
-    const size_t length = follow_quotes(sheet, decoder->rest);
-    if (length == 0 && !last && !decoder_is_too_long(decoder, decoder->rest.length))
+    struct text rest = decoder->rest;
+    const size_t most = (size_t)decoder->decoding->limits.max_bytes + strlen("\r\n");
+    rest.length = rest.length < most ? rest.length : most;
+    const enum quotes quotes = follow_quotes(sheet, rest);
+    const size_t length = sheet->followed;
+    if (quotes == QUOTES_OPEN && !last && length < most)
         return false;
-    sheet->followed = sheet->in_quotes = 0;
-    struct text record = {decoder->rest.data, length > 0 ? length - 1 : 0};
-    record.length -= record.length > 0 && text_end(record)[-1] == '\r';
-    const bool whole =
-        length > 0 && row_split(&sheet->row, record) && (sheet->count == 0 || fits_header(sheet));
+    sheet->followed = 0;
+    sheet->in_quotes = false;
+    const struct text record = without_returns((struct text){rest.data, length - 1});
+    const bool whole = quotes == QUOTES_PAIRED && row_split(&sheet->row, record);
     if (whole)
         take_row(decoder, record);
-    else if (sheet->count == 0)
-        decoder_refuse(decoder, "a quote in the header is not closed");
     else
-        decoder_reject(decoder, decoder->decoding->events.length, line, "a quote is not closed");
+        reject_open_line(decoder, line, quotes == QUOTES_OPEN && length == most);
     decoder_pass(decoder, whole ? length : line_length);
     return true;
 }
@@ -223,9 +258,11 @@ static void take(struct decoder *decoder, bool last) {
         start(decoder);
     struct text line;
     for (size_t length; (length = decoder_line(decoder, &line));) {
-        if (sheet->count == 0 && study_first_line(sheet, line)) {
+        const bool is_new = sheet->followed == 0;
+        line = is_new ? without_returns(line) : line;
+        if (is_new && sheet->count == 0 && study_first_line(decoder, line)) {
             decoder_pass_lines(decoder, length, 1);
-        } else if (sheet->followed == 0 && row_split(&sheet->row, line)) {
+        } else if (is_new && row_split(&sheet->row, line)) {
             take_row(decoder, line);
             decoder_pass_lines(decoder, length, 1);
         } else if (!take_open_line(decoder, line, length, last)) {

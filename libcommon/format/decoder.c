@@ -127,28 +127,39 @@ void decoder_refuse(struct decoder *decoder, const char *format, ...) {
     decoder->outcome = DECODED_REFUSED;
 }
 
+void decoder_start_rejecting_long(struct decoder *decoder) {
+    struct error cause;
+    scanner_explain_too_long(decoder->decoding->limits, &cause);
+    decoder_start_rejection(decoder, cause.message);
+}
+
 static void pass_long_line(struct decoder *decoder, const char *newline) {
-    if (!decoder->in_long_line) {
-        struct error cause;
-        scanner_explain_too_long(decoder->decoding->limits, &cause);
-        decoder_start_rejection(decoder, cause.message);
-    }
+    if (!decoder->in_long_line)
+        decoder_start_rejecting_long(decoder);
     const struct text part = newline ? text_between(decoder->rest.data, newline) : decoder->rest;
     decoder_keep(decoder, part, newline != NULL);
     decoder_pass_lines(decoder, part.length + (newline != NULL), newline != NULL);
     decoder->in_long_line = !newline;
 }
 
+size_t decoder_first_line(struct decoder *decoder, struct text *line) {
+    const struct text rest = decoder->rest, fresh = text_from(rest, decoder->searched);
+    const char *newline = memchr(fresh.data, '\n', fresh.length);
+    *line = newline ? text_between(rest.data, newline) : rest;
+    decoder->searched = line->length;
+    line->length -= line->length > 0 && text_end(*line)[-1] == '\r';
+    if (!decoder->in_long_line && !decoder_is_too_long(decoder, line->length))
+        return newline ? decoder->searched + 1 : 0;
+    pass_long_line(decoder, newline);
+    return 0;
+}
+
 size_t decoder_line(struct decoder *decoder, struct text *line) {
     while (decoder->rest.length > 0 && decoder->outcome == DECODED) {
-        const struct text rest = decoder->rest, fresh = text_from(rest, decoder->searched);
-        const char *newline = memchr(fresh.data, '\n', fresh.length);
-        *line = newline ? text_between(rest.data, newline) : rest;
-        decoder->searched = line->length;
-        line->length -= line->length > 0 && text_end(*line)[-1] == '\r';
-        if (!decoder->in_long_line && !decoder_is_too_long(decoder, line->length))
-            return newline ? decoder->searched + 1 : 0;
-        pass_long_line(decoder, newline);
+        const uint64_t offset = decoder->offset;
+        const size_t length = decoder_first_line(decoder, line);
+        if (length > 0 || decoder->offset == offset)
+            return length;
     }
     return 0;
 }
@@ -259,7 +270,7 @@ void decoder_abandon(struct decoder *decoder, const char *cause) {
     restart(decoder);
 }
 
-void decoder_pause(struct decoder *decoder) {
+bool decoder_pause(struct decoder *decoder) {
     struct parser parser = {.max_depth = (uint32_t)decoder->decoding->limits.max_depth};
     struct error err;
     if (decoder->grammar == &ndjson_grammar &&
@@ -267,6 +278,7 @@ void decoder_pause(struct decoder *decoder) {
         decoder_end(decoder, &err);
         decoder->line--; /* Its newline is still to come. */
     }
+    return text_trim(buffer_text(&decoder->held)).length > 0;
 }
 
 void decoder_rest(struct decoder *decoder) {
@@ -279,15 +291,32 @@ size_t decoder_held(const struct decoder *decoder) {
 }
 
 struct decoder_place decoder_place(const struct decoder *decoder) {
-    return (struct decoder_place){decoder->offset, decoder->line, buffer_text(&decoder->preamble)};
+    return (struct decoder_place){decoder->offset, decoder->line, buffer_text(&decoder->preamble),
+                                  decoder->in_long_line};
+}
+
+/* Only these have a preamble. Any other grammar would take one for a record. */
+static bool may_have_preamble(const struct decoder *decoder) {
+    return decoder->grammar == &json_grammar ||
+           (decoder->grammar == &csv_grammar && !decoder->decoding->options->columns);
 }
 
 enum decoded decoder_resume(struct decoder *decoder, struct decoder_place place,
                             struct error *err) {
+    if (place.preamble.length > 0 && !may_have_preamble(decoder)) {
+        error_set(err, PLACE_DOES_NOT_FIT);
+        return DECODED_REFUSED;
+    }
     decoder->is_resuming = true;
-    const enum decoded outcome = decoder_feed(decoder, place.preamble, err);
+    enum decoded outcome =
+        place.preamble.length > 0 ? decoder_feed(decoder, place.preamble, err) : DECODED;
     decoder->is_resuming = false;
+    if (outcome == DECODED && decoder->held.length > 0) {
+        error_set(err, PLACE_DOES_NOT_FIT);
+        outcome = DECODED_REFUSED;
+    }
     decoder->offset = place.offset;
     decoder->line = place.line;
+    decoder->in_long_line = place.in_long_line;
     return outcome;
 }

@@ -51,8 +51,9 @@ enum decoded decoder_message(struct decoder *decoder, struct text message, struc
 /* For an input that has been cut off: rejects its unfinished record, if it has one. */
 void decoder_abandon(struct decoder *decoder, const char *cause);
 
-/* For an input that may go on later: takes an unended last line only if it cannot be unfinished. */
-void decoder_pause(struct decoder *decoder);
+/* For an input that may go on later: takes an unended last line only if it cannot be unfinished.
+ * Returns true if part of a record is left. */
+bool decoder_pause(struct decoder *decoder);
 
 void decoder_rest(struct decoder *decoder); /* Gives back the memory that a busy input needed. */
 size_t decoder_held(const struct decoder *decoder); /* The bytes of an unfinished record. */
@@ -61,6 +62,7 @@ size_t decoder_held(const struct decoder *decoder); /* The bytes of an unfinishe
 struct decoder_place {
     uint64_t offset, line;
     struct text preamble; /* Such as a header. It is UTF-8. */
+    bool in_long_line;    /* The rest of the line belongs to a record that has been rejected. */
 };
 struct decoder_place decoder_place(const struct decoder *decoder); /* Until it is next fed. */
 enum decoded decoder_resume(struct decoder *decoder, struct decoder_place place, struct error *err);

@@ -9,7 +9,8 @@
 struct document document_open(struct decoding *decoding, const char *name) {
     const struct layout layout = layout_of_file(decoding->options, name);
     return (struct document){name, unpacker_new(layout.compression),
-                             .decoder = decoder_new(decoding, layout.format, name)};
+                             .decoder = decoder_new(decoding, layout.format, name),
+                             .has_codec = decoding->codec.functions != NULL};
 }
 
 void document_close(struct document *document) {
@@ -26,9 +27,19 @@ static int decode(struct document *document, struct text bytes, struct error *er
                : error_prefix(err, document->name);
 }
 
+static int decode_plain(struct document *document, struct text bytes, struct error *err) {
+    const bool at_start =
+        decoder_place(document->decoder).offset == 0 && decoder_held(document->decoder) == 0;
+    const enum compression seen = at_start ? compression_by_magic(bytes) : COMPRESSION_NONE;
+    if (seen != COMPRESSION_NONE && !document->has_codec)
+        return error_set(err, "%s: this is %s; give --compression %s", document->name,
+                         compression_name(seen), compression_name(seen));
+    return decode(document, bytes, err);
+}
+
 int document_feed(struct document *document, struct text bytes, struct error *err) {
     if (!document->unpacker)
-        return decode(document, bytes, err);
+        return decode_plain(document, bytes, err);
     struct text piece;
     do {
         const int status = unpack(document->unpacker, &bytes, &piece, err);
@@ -48,13 +59,17 @@ int document_end(struct document *document, struct error *err) {
 }
 
 void document_start_at(struct document *document, uint64_t offset) {
-    decoder_resume(document->decoder, (struct decoder_place){offset, 0, TEXT("")},
+    decoder_resume(document->decoder, (struct decoder_place){offset, .preamble = TEXT("")},
                    &(struct error){0});
+}
+
+bool document_is_cut(const struct document *document) {
+    return document->unpacker && unpacker_check_end(document->unpacker, &(struct error){0}) < 0;
 }
 
 bool document_is_settled(const struct document *document) {
     return decoder_held(document->decoder) == 0 && document->to_pass == 0 &&
-           (!document->unpacker || unpacker_check_end(document->unpacker, &(struct error){0}) == 0);
+           !document_is_cut(document);
 }
 
 void document_write_place(const struct document *document, struct buffer *out) {
@@ -62,6 +77,8 @@ void document_write_place(const struct document *document, struct buffer *out) {
     buffer_printf(out, "\"offset\":%" PRIu64 ",\"line\":%" PRIu64 ",\"preamble\":", place.offset,
                   place.line);
     string_write(out, place.preamble);
+    if (place.in_long_line)
+        buffer_append_text(out, TEXT(",\"in_long_line\":true"));
 }
 
 int64_t document_resume(struct document *document, struct value place, struct error *err) {
@@ -71,9 +88,9 @@ int64_t document_resume(struct document *document, struct value place, struct er
         offset > INT64_MAX || !value_is_string(preamble))
         return error_set(err, "%s: its saved position is damaged", document->name);
     struct buffer spare = {0};
-    const enum decoded outcome =
-        decoder_resume(document->decoder,
-                       (struct decoder_place){offset, line, string_content(preamble, &spare)}, err);
+    const struct decoder_place saved = {offset, line, string_content(preamble, &spare),
+                                        json_get(place, "in_long_line").kind == VALUE_TRUE};
+    const enum decoded outcome = decoder_resume(document->decoder, saved, err);
     buffer_free(&spare);
     if (outcome != DECODED)
         return error_prefix(err, document->name);

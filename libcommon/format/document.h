@@ -11,6 +11,7 @@ struct document {
     struct unpacker *unpacker;
     struct decoder *decoder;
     uint64_t to_pass; /* Unpacked bytes that an earlier run has dealt with. */
+    bool has_codec;   /* Then it may start with any bytes. */
 };
 
 /* The name picks the layout, and must outlast the document. */
@@ -23,6 +24,7 @@ int document_end(struct document *document, struct error *err);
 
 /* For one that is not packed: it starts so far in. */
 void document_start_at(struct document *document, uint64_t offset);
+bool document_is_cut(const struct document *document);     /* It stops within a packed member. */
 bool document_is_settled(const struct document *document); /* Nothing in it is unfinished. */
 
 /* Appends its place as members of a JSON object. */

@@ -74,7 +74,7 @@ static int check_separator(struct format_options *options, struct error *err) {
     if (!given)
         return 0;
     const bool is_tab = strcmp(given, "\\t") == 0 || strcasecmp(given, "tab") == 0;
-    if (!is_tab && (strlen(given) != 1 || strchr("\"\r\n", *given) || (uint8_t)*given > '~'))
+    if (!is_tab && (strlen(given) != 1 || !format_may_separate(*given)))
         return error_set(err, "--separator takes one ASCII character, or \"tab\", not \"%s\"",
                          given);
     options->separator_byte = is_tab ? '\t' : *given;

@@ -45,6 +45,10 @@ const char *format_media_type(enum format format);
 const char *compression_name(enum compression compression);
 const char *compression_extension(enum compression compression); /* With its dot. */
 
+static inline bool format_may_separate(char c) {
+    return c != '\0' && c != '"' && c != '\r' && c != '\n' && (uint8_t)c <= '~';
+}
+
 static inline bool format_is_tabular(enum format format) {
     return format == FORMAT_CSV || format == FORMAT_TSV;
 }

@@ -5,6 +5,7 @@
 #include "libcommon/format/decoder.h"
 
 #define NOT_UTF8 "not UTF-8; convert it, as with iconv -f WINDOWS-1252 -t UTF-8"
+#define PLACE_DOES_NOT_FIT "its position was saved for another format, or other options"
 
 struct grammar {
     size_t state_size;
@@ -42,6 +43,7 @@ void decoder_pass_lines(struct decoder *decoder, size_t length, uint64_t lines);
 /* Gives the first line that is left, less its ending, and returns its whole length. Returns 0 if it
  * has not all come. Lines that are too long are rejected on the way. */
 size_t decoder_line(struct decoder *decoder, struct text *line);
+size_t decoder_first_line(struct decoder *decoder, struct text *line); /* 0 after such a one. */
 
 /* An event is appended to the decoding's `events`, from `start` on, and then one of these is
  * called. Rejecting takes it back. `record` is what it was made of, at the start of `rest`. */
@@ -53,6 +55,7 @@ void decoder_reject_json(struct decoder *decoder, struct text record);
 
 /* For a record that comes in parts, which then go to the host's `keep`. */
 void decoder_start_rejection(struct decoder *decoder, const char *cause);
+void decoder_start_rejecting_long(struct decoder *decoder);
 void decoder_keep(const struct decoder *decoder, struct text part, bool last_part);
 
 void decoder_refuse(struct decoder *decoder, const char *format, ...)

@@ -2,90 +2,115 @@
  *
  * A record ends where its brackets balance. If they show that it is broken, it ends instead at the
  * next line that is indented no deeper than its first, so that it does not take its neighbours. */
+#include <inttypes.h>
+
 #include "libcommon/base/utf8.h"
 #include "libcommon/event/parser.h"
 #include "libcommon/format/grammar.h"
 #include "libcommon/json/walk.h"
 
-enum { STREAK_TO_HURRY = 8 };
+enum { STREAK_TO_HURRY = 8, FURTHEST_LOOK = 1024 };
 
 /* How far a record has been followed. */
 struct outline {
     size_t scanned;
     uint64_t depth;
     uint64_t in_objects; /* A bit for each open bracket, the innermost lowest: is it a brace? */
+    size_t margin;       /* The spaces that have followed a newline, while `in_margin`. */
     char previous;       /* The last byte outside a string that was not a space. */
-    bool in_string, escaped;
-    bool spans_lines, may_hold_neighbours;
+    bool in_string, escaped, in_margin, spans_lines;
 };
 
+/* These numbers are in saved places. */
+enum phase { BETWEEN, IN_LONG_RECORD, IN_BROKEN_LINE, AFTER_BROKEN_LINE, IN_RECORD };
+
 struct sequence {
-    enum { BETWEEN, IN_RECORD, IN_LONG_RECORD, IN_BROKEN_LINE, AFTER_BROKEN_LINE } phase;
+    enum phase phase;
     bool started, in_array, past_indent;
+    bool by_lines; /* The last record had a line to itself, as in newline JSON. */
     size_t indent; /* Of the line that the record starts on. */
     struct outline outline;
-    uint32_t streak; /* Records in a row that have had a line to themselves. */
-    uint64_t
-        scanned_until; /* A broken record was followed this far, which must not happen twice. */
+    uint32_t streak;         /* Records in a row that have had a line to themselves. */
+    uint64_t followed_until; /* A broken record was followed this far, which is done only once. */
+    const char *lines_end;   /* After the last newline that is held; NULL until it is needed. */
 };
 
 enum extent { UNFINISHED, FINISHED, BROKEN };
 
-static bool starts_line_within(const char *record, const char *at, size_t indent) {
-    for (size_t spaces = 0; at > record && spaces <= indent; spaces++)
-        if (*--at == '\n' || !is_space(*at))
-            return *at == '\n';
-    return false;
+static bool is_indentation(char c) {
+    return c == ' ' || c == '\t';
+}
+
+static bool opens(char c) {
+    return c == '{' || c == '[';
+}
+
+static bool closes(char c) {
+    return c == '}' || c == ']';
 }
 
 static bool may_open_here(const struct outline *outline) {
-    return outline->depth == 0 || outline->previous == ':' || outline->previous == '[' ||
+    return outline->previous == ':' || outline->previous == '[' ||
            (outline->previous == ',' && !(outline->in_objects & 1));
 }
 
-static enum extent follow_bracket(struct decoder *decoder, const char *at) {
-    struct sequence *self = decoder->state;
-    struct outline *outline = &self->outline;
-    if (*at == '}' || *at == ']') {
-        outline->in_objects >>= 1;
-        return --outline->depth == 0 ? FINISHED : UNFINISHED;
+/* Takes the first byte of a later line, and says if that line cannot be part of the record. */
+static bool starts_neighbour(const struct decoder *decoder, char c) {
+    const struct sequence *self = decoder->state;
+    if (self->outline.margin > self->indent)
+        return false;
+    if (decoder->offset < self->followed_until)
+        return !closes(c) || self->outline.depth > 1;
+    return opens(c) && !may_open_here(&self->outline);
+}
+
+static enum extent follow_string(struct outline *outline, char c) {
+    outline->in_string = outline->escaped || c != '"';
+    outline->escaped = !outline->escaped && c == '\\';
+    return c == '\n' ? BROKEN : UNFINISHED;
+}
+
+static enum extent follow_structure(const struct decoder *decoder, struct outline *outline,
+                                    char c) {
+    if (outline->in_margin) {
+        outline->in_margin = is_indentation(c);
+        outline->margin += outline->in_margin;
+        if (!outline->in_margin && starts_neighbour(decoder, c))
+            return BROKEN;
     }
-    const bool starts_line = starts_line_within(decoder->rest.data, at, self->indent);
-    outline->may_hold_neighbours |= starts_line;
-    if (starts_line && (!may_open_here(outline) || decoder->offset < self->scanned_until))
-        return BROKEN;
-    outline->in_objects = outline->in_objects << 1 | (*at == '{');
-    outline->depth++;
+    if (c == '"') {
+        outline->in_string = true;
+    } else if (opens(c)) {
+        outline->in_objects = outline->in_objects << 1 | (c == '{');
+        outline->depth++;
+    } else if (closes(c) && outline->depth > 0) {
+        outline->in_objects >>= 1;
+        if (--outline->depth == 0)
+            return FINISHED;
+    } else if (c == '\n') {
+        outline->in_margin = outline->spans_lines = true;
+        outline->margin = 0;
+    }
+    if (!is_space(c))
+        outline->previous = c;
     return UNFINISHED;
 }
 
-static enum extent follow_byte(struct decoder *decoder, const char *at) {
-    struct outline *outline = &((struct sequence *)decoder->state)->outline;
-    if (outline->in_string) {
-        outline->in_string = outline->escaped || *at != '"';
-        outline->escaped = !outline->escaped && *at == '\\';
-        return *at == '\n' ? BROKEN : UNFINISHED;
-    }
-    const bool is_bracket = (*at | 0x20) == '{' || ((*at | 0x20) == '}' && outline->depth > 0);
-    const enum extent extent = is_bracket ? follow_bracket(decoder, at) : UNFINISHED;
-    outline->in_string = *at == '"';
-    outline->spans_lines |= *at == '\n';
-    outline->previous = is_space(*at) ? outline->previous : *at;
-    return extent;
-}
-
 static bool ends_scalar(const struct outline *outline, char c) {
-    return outline->depth == 0 && !outline->in_string && (c == ',' || c == ']' || c == '\n');
+    return outline->depth == 0 && (c == ',' || c == ']' || c == '\n');
 }
 
-static enum extent follow_record(struct decoder *decoder) {
+/* Goes through no more than the first `length` bytes of what is left. */
+static enum extent follow_record(struct decoder *decoder, size_t length) {
     struct outline *outline = &((struct sequence *)decoder->state)->outline;
-    const char *at = decoder->rest.data + outline->scanned, *end = text_end(decoder->rest);
+    const char *at = decoder->rest.data + outline->scanned, *end = decoder->rest.data + length;
     enum extent extent = UNFINISHED;
     while (extent == UNFINISHED && at < end) {
-        if (outline->in_string && !outline->escaped && (at = json_skip_plain(at, end)) == end)
-            break;
-        extent = ends_scalar(outline, *at) ? FINISHED : follow_byte(decoder, at++);
+        if (!outline->in_string)
+            extent =
+                ends_scalar(outline, *at) ? FINISHED : follow_structure(decoder, outline, *at++);
+        else if (outline->escaped || (at = json_skip_plain(at, end)) < end)
+            extent = follow_string(outline, *at++);
     }
     outline->scanned = (size_t)(at - decoder->rest.data);
     return extent;
@@ -100,15 +125,19 @@ static void finish_record(struct decoder *decoder, struct text record) {
     const size_t start = decoding->events.length;
     if (value.kind != VALUE_OBJECT) {
         decoder_reject_json(decoder, record);
-    } else if (self->outline.spans_lines) {
+    } else if (self->outline.spans_lines || memchr(record.data, '\r', record.length)) {
         value_write(&decoding->events, value);
         decoder_accept(decoder, start, record);
     } else {
         decoder_accept_line(decoder, record);
     }
-    const bool alone = value.kind == VALUE_OBJECT && !self->outline.spans_lines && !self->in_array;
-    self->streak = alone ? self->streak + 1 : 0;
-    decoder_pass(decoder, record.length);
+    const bool alone = !self->outline.spans_lines && !self->in_array;
+    self->streak = alone && value.kind == VALUE_OBJECT ? self->streak + 1 : 0;
+    self->by_lines = alone;
+    if (self->outline.spans_lines)
+        decoder_pass(decoder, record.length);
+    else
+        decoder_pass_lines(decoder, record.length, 0);
     self->phase = BETWEEN;
 }
 
@@ -116,12 +145,13 @@ static void break_record(struct decoder *decoder, struct text seen) {
     struct sequence *self = decoder->state;
     const char *newline = memchr(seen.data, '\n', seen.length);
     const struct text first_line = text_trim(newline ? text_between(seen.data, newline) : seen);
+    const bool blames_line =
+        first_line.length > 1 && (self->by_lines || !decoder_is_too_long(decoder, seen.length));
     struct error cause;
-    scanner_explain(first_line.length > 1 || !newline ? first_line : seen,
-                    decoder->decoding->limits, &cause);
+    scanner_explain(blames_line ? first_line : seen, decoder->decoding->limits, &cause);
     decoder_start_rejection(decoder, cause.message);
-    if (decoder->offset >= self->scanned_until)
-        self->scanned_until = decoder->offset + seen.length - 1;
+    if (decoder->offset + seen.length > self->followed_until)
+        self->followed_until = decoder->offset + seen.length - 1;
     self->streak = 0;
     self->phase = IN_BROKEN_LINE;
 }
@@ -130,33 +160,46 @@ static void break_record(struct decoder *decoder, struct text seen) {
 
 static bool take_record(struct decoder *decoder, bool last) {
     struct sequence *self = decoder->state;
-    const enum extent extent = follow_record(decoder);
+    const size_t held = decoder->rest.length, most = (size_t)decoder->decoding->limits.max_bytes;
+    const enum extent extent = follow_record(decoder, held <= most ? held : most + 1);
     const struct text seen = {decoder->rest.data, self->outline.scanned};
     const bool too_long = decoder_is_too_long(decoder, seen.length);
     if (extent == FINISHED) {
         finish_record(decoder, seen);
-    } else if (extent == BROKEN || last || (too_long && self->outline.may_hold_neighbours)) {
-        self->in_array &= extent == BROKEN || !last; /* One complaint of a cut will do. */
+    } else if (extent == BROKEN || (too_long && self->outline.spans_lines)) {
         break_record(decoder, seen);
     } else if (too_long) {
-        struct error cause;
-        scanner_explain_too_long(decoder->decoding->limits, &cause);
-        decoder_start_rejection(decoder, cause.message);
+        decoder_start_rejecting_long(decoder);
         self->phase = IN_LONG_RECORD;
+    } else if (last) {
+        self->in_array = false; /* One complaint of a cut will do. */
+        break_record(decoder, seen);
     }
     return self->phase != IN_RECORD;
 }
 
+/* If it goes on past its first line, the indentation tells how far. */
 static bool take_long_record(struct decoder *decoder, bool last) {
     struct sequence *self = decoder->state;
-    const enum extent extent = follow_record(decoder);
-    const size_t length = self->outline.scanned - (extent == BROKEN);
-    const bool over = extent != UNFINISHED || last;
-    decoder_keep(decoder, (struct text){decoder->rest.data, length}, over);
-    decoder_pass(decoder, length);
+    const struct text rest = decoder->rest;
+    enum extent extent = UNFINISHED;
+    bool ends_line = false;
+    while (extent == UNFINISHED && !ends_line && self->outline.scanned < rest.length) {
+        const struct text fresh = text_from(rest, self->outline.scanned);
+        const size_t step = fresh.length < FURTHEST_LOOK ? fresh.length : FURTHEST_LOOK;
+        const char *newline = memchr(fresh.data, '\n', step);
+        ends_line = newline != NULL;
+        extent =
+            follow_record(decoder, (size_t)((newline ? newline : fresh.data + step) - rest.data));
+    }
+    decoder_keep(decoder, (struct text){rest.data, self->outline.scanned}, extent == FINISHED);
+    decoder_pass_lines(decoder, self->outline.scanned, 0);
     self->outline.scanned = 0;
-    self->phase = over ? BETWEEN : IN_LONG_RECORD;
-    return over;
+    if (extent == FINISHED)
+        self->phase = BETWEEN;
+    else if (ends_line || last)
+        self->phase = AFTER_BROKEN_LINE;
+    return self->phase != IN_LONG_RECORD;
 }
 
 static bool take_broken_line(struct decoder *decoder, bool last) {
@@ -174,27 +217,32 @@ static bool take_after_broken_line(struct decoder *decoder, bool last) {
     struct sequence *self = decoder->state;
     const struct text rest = decoder->rest;
     size_t next = rest.length > 0;
-    while (next < rest.length && next <= self->indent + 1 &&
-           (rest.data[next] == ' ' || rest.data[next] == '\t'))
+    while (next < rest.length && next <= self->indent + FURTHEST_LOOK &&
+           is_indentation(rest.data[next]))
         next++;
     if (next == rest.length && !last)
         return false;
-    const bool belongs =
-        next < rest.length &&
-        (next - 1 > self->indent || (next - 1 == self->indent && rest.data[next] == '}'));
-    decoder_keep(decoder, (struct text){"\n", belongs}, !belongs);
-    decoder_pass(decoder, belongs);
-    self->phase = belongs ? IN_BROKEN_LINE : BETWEEN;
+    const bool has_line = next < rest.length;
+    const bool goes_on =
+        has_line && next - 1 > self->indent && !(self->by_lines && rest.data[next] == '{');
+    const bool is_closed = has_line && next - 1 == self->indent && rest.data[next] == '}';
+    const size_t length = is_closed ? next + 1 : goes_on;
+    decoder_keep(decoder, (struct text){rest.data, length}, !goes_on);
+    decoder_pass(decoder, length);
+    self->phase = goes_on ? IN_BROKEN_LINE : BETWEEN;
     return true;
 }
 
 /* While the input is newline JSON in all but name, the scanner is several times faster. */
 static void hurry(struct decoder *decoder) {
+    struct sequence *self = decoder->state;
     struct scanner *scanner = decoder->decoding->scanner;
-    const char *last_newline = memrchr(decoder->rest.data, '\n', decoder->rest.length);
-    ((struct sequence *)decoder->state)->streak = 0;
-    scanner_start(scanner,
-                  last_newline ? text_between(decoder->rest.data, last_newline + 1) : TEXT(""));
+    if (!self->lines_end) {
+        const char *last_newline = memrchr(decoder->rest.data, '\n', decoder->rest.length);
+        self->lines_end = last_newline ? last_newline + 1 : decoder->rest.data;
+    }
+    self->streak = 0;
+    scanner_start(scanner, text_between(decoder->rest.data, self->lines_end));
     struct text line;
     for (struct value event; scanner_next(scanner, &line, &event) == LINE_EVENT;) {
         decoder_accept_line(decoder, value_span(event));
@@ -203,39 +251,13 @@ static void hurry(struct decoder *decoder) {
     }
 }
 
-static void set_in_array(struct decoder *decoder, bool in_array) {
-    ((struct sequence *)decoder->state)->in_array = in_array;
-    decoder->preamble.length = 0;
-    buffer_append(&decoder->preamble, "[", in_array);
-    decoder_pass(decoder, 1);
-}
-
-/* A bracket further on, or in a message, may be a log line's, as in [INFO]. */
-static bool take_open_bracket(struct decoder *decoder, bool last) {
-    enum { FURTHEST = 1024 };
-    struct sequence *self = decoder->state;
-    const struct text rest = decoder->rest;
-    const bool is_first = !self->started && !decoder->is_message;
-    size_t next = 1;
-    while (next < rest.length && next < FURTHEST && is_space(rest.data[next]))
-        next++;
-    if (next == rest.length && !is_first && !last)
-        return false;
-    if (is_first || rest.data[next] == '{' || rest.data[next] == ']')
-        set_in_array(decoder, true);
-    else
-        break_record(decoder,
-                     (struct text){rest.data, rest.length < FURTHEST ? rest.length : FURTHEST});
-    return true;
-}
-
 static void pass_space(struct decoder *decoder) {
     struct sequence *self = decoder->state;
     const bool newline = *decoder->rest.data == '\n';
     self->past_indent &= !newline;
     self->indent = newline ? 0 : self->indent + !self->past_indent;
     decoder_pass_lines(decoder, 1, newline);
-    if (newline && self->streak >= STREAK_TO_HURRY)
+    if (newline && self->streak >= STREAK_TO_HURRY && !self->in_array)
         hurry(decoder);
 }
 
@@ -247,54 +269,133 @@ static bool take_stray_line(struct decoder *decoder) {
         return true;
     }
     const uint64_t offset = decoder->offset;
-    if (decoder_line(decoder, &line) && decoder->offset == offset) {
+    if (decoder_first_line(decoder, &line)) {
         decoder_reject_json(decoder, line);
         decoder_pass(decoder, line.length);
+    } else if (decoder->offset > offset && !decoder->in_long_line) { /* With its newline. */
+        struct sequence *self = decoder->state;
+        self->indent = 0;
+        self->past_indent = false;
     }
     return decoder->offset > offset;
+}
+
+/* Given what precedes the first comma, bracket or newline in an array. */
+static bool is_element(struct text start) {
+    start = text_trim(start);
+    return start.length == 0 || *start.data == '"' || *start.data == '[' ||
+           parser_skip_atom(start.data, text_end(start)) == text_end(start);
+}
+
+/* It may be a log line's, as in [INFO]. Only a file's first array may start with a non-object. */
+static bool take_open_bracket(struct decoder *decoder, bool last) {
+    struct sequence *self = decoder->state;
+    const struct text rest = decoder->rest;
+    const char *at = rest.data + 1,
+               *end = rest.data + (rest.length < FURTHEST_LOOK ? rest.length : FURTHEST_LOOK);
+    while (at < end && is_space(*at))
+        at++;
+    const char *first = at;
+    while (at < end && *first != '{' && *at != ',' && *at != ']' && *at != '\n')
+        at++;
+    if (at == text_end(rest) && !last)
+        return false;
+    const bool is_first = !self->started && !decoder->is_message;
+    if (*first != '{' && *first != ']' && !(is_first && is_element(text_between(first, at))))
+        return take_stray_line(decoder);
+    self->in_array = true;
+    decoder_pass(decoder, 1);
+    return true;
+}
+
+static bool take_token(struct decoder *decoder, bool last) {
+    struct sequence *self = decoder->state;
+    const char first = *decoder->rest.data;
+    if (first == ',' || (first == ']' && self->in_array)) {
+        self->in_array &= first == ',';
+        decoder_pass_lines(decoder, 1, 0);
+    } else if (first == '{' || self->in_array) {
+        self->outline = (struct outline){0};
+        self->phase = IN_RECORD;
+    } else if (text_starts_with(decoder->rest, UTF8_BOM)) {
+        decoder_pass_lines(decoder, UTF8_BOM.length, 0);
+    } else {
+        return first == '[' ? take_open_bracket(decoder, last) : take_stray_line(decoder);
+    }
+    return true;
 }
 
 static bool take_between(struct decoder *decoder, bool last) {
     struct sequence *self = decoder->state;
     if (decoder->rest.length == 0)
         return false;
-    const char first = *decoder->rest.data;
-    bool moved = true;
     if (decoder->in_long_line)
         return take_stray_line(decoder);
-    if (is_space(first)) {
+    if (is_space(*decoder->rest.data)) {
         pass_space(decoder);
         return true;
     }
-    if (first == ',' || text_starts_with(decoder->rest, UTF8_BOM)) {
-        decoder_pass(decoder, first == ',' ? 1 : UTF8_BOM.length);
-    } else if (first == ']' && self->in_array) {
-        set_in_array(decoder, false);
-    } else if (first == '[' && !self->in_array) {
-        moved = take_open_bracket(decoder, last);
-    } else if (first == '{' || self->in_array) {
-        self->outline = (struct outline){0};
-        self->phase = IN_RECORD;
-    } else {
-        moved = take_stray_line(decoder);
-    }
-    self->started = self->past_indent = true;
+    self->past_indent = true;
+    const bool moved = take_token(decoder, last);
+    self->started |= moved;
     return moved;
 }
 
-static void take(struct decoder *decoder, bool last) {
-    static bool (*const phases[])(struct decoder * decoder,
-                                  bool last) = {[BETWEEN] = take_between,
-                                                [IN_RECORD] = take_record,
-                                                [IN_LONG_RECORD] = take_long_record,
-                                                [IN_BROKEN_LINE] = take_broken_line,
-                                                [AFTER_BROKEN_LINE] = take_after_broken_line};
+/* The preamble is all that is known of what has been passed. An unfinished record is read again. */
+static void write_preamble(struct decoder *decoder) {
     const struct sequence *self = decoder->state;
-    while (phases[self->phase](decoder, last)) {
+    const struct outline outline =
+        self->phase == IN_LONG_RECORD ? self->outline : (struct outline){0};
+    decoder->preamble.length = 0;
+    buffer_printf(&decoder->preamble, "[%d,%d,%d,%d,%d,%zu,%" PRIu64 ",%" PRIu64 ",%d,%d]",
+                  self->phase == IN_RECORD ? BETWEEN : (int)self->phase, self->started,
+                  self->in_array, self->past_indent, self->by_lines, self->indent,
+                  self->followed_until, outline.depth, outline.in_string, outline.escaped);
+}
+
+static void take_preamble(struct decoder *decoder) {
+    enum { COUNT = 10 };
+    uint64_t saved[COUNT] = {0};
+    size_t index = 0;
+    for (const char *at = decoder->rest.data; at < text_end(decoder->rest) && index < COUNT; at++) {
+        if (is_digit(*at))
+            saved[index] = saved[index] * 10 + (uint64_t)(*at - '0');
+        index += *at == ',' || *at == ']';
+    }
+    if (index < COUNT || saved[0] >= IN_RECORD)
+        decoder_refuse(decoder, PLACE_DOES_NOT_FIT);
+    else
+        *(struct sequence *)decoder->state = (struct sequence){
+            (enum phase)saved[0],
+            saved[1],
+            saved[2],
+            saved[3],
+            saved[4],
+            saved[5],
+            .followed_until = saved[6],
+            .outline = {.depth = saved[7], .in_string = saved[8], .escaped = saved[9]}};
+    decoder_pass(decoder, decoder->rest.length);
+}
+
+static void take(struct decoder *decoder, bool last) {
+    typedef bool step(struct decoder * decoder, bool last);
+    static step *const steps[] = {[BETWEEN] = take_between,
+                                  [IN_RECORD] = take_record,
+                                  [IN_LONG_RECORD] = take_long_record,
+                                  [IN_BROKEN_LINE] = take_broken_line,
+                                  [AFTER_BROKEN_LINE] = take_after_broken_line};
+    struct sequence *self = decoder->state;
+    if (decoder->is_resuming)
+        take_preamble(decoder);
+    self->lines_end = NULL;
+    while (!decoder->is_resuming && steps[self->phase](decoder, last)) {
     }
     if (last && self->in_array)
         decoder_reject(decoder, decoder->decoding->events.length, TEXT(""),
                        "the array is not closed; the input may have been cut short");
+    self->in_array &= !last;
+    if (!decoder->is_message)
+        write_preamble(decoder);
 }
 
 const struct grammar json_grammar = {sizeof(struct sequence), .take = take};

@@ -52,6 +52,12 @@ void pack(enum compression compression, struct text bytes, struct buffer *out) {
         buffer_append_text(out, bytes);
 }
 
+enum compression compression_by_magic(struct text start) {
+    return text_starts_with(start, TEXT("\x1F\x8B"))           ? COMPRESSION_GZIP
+           : text_starts_with(start, TEXT("\x28\xB5\x2F\xFD")) ? COMPRESSION_ZSTD
+                                                               : COMPRESSION_NONE;
+}
+
 struct unpacker *unpacker_new(enum compression compression) {
     if (compression == COMPRESSION_NONE)
         return NULL;

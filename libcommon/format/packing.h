@@ -7,6 +7,8 @@
 /* Appends the bytes as one whole member, or as they are for COMPRESSION_NONE. */
 void pack(enum compression compression, struct text bytes, struct buffer *out);
 
+enum compression compression_by_magic(struct text start);
+
 struct unpacker *unpacker_new(enum compression compression); /* NULL for COMPRESSION_NONE. */
 void unpacker_free(struct unpacker *unpacker);               /* Accepts NULL. */
 

@@ -31,21 +31,33 @@ static const char *add_quoted_cell(struct row *row, const char *at, const char *
     return at < end ? at : NULL;
 }
 
+static const char *add_bare_cell(struct row *row, const char *at, const char *end) {
+    const char *stop = memchr(at, row->separator, (size_t)(end - at));
+    add_cell(row, text_between(at, stop ? stop : end));
+    return stop ? stop : end;
+}
+
+/* Returns the end of a cell that starts with a quote, or NULL. Most writers of TSV quote nothing,
+ * so there a cell that goes on after its closing quote stands for itself. */
+static const char *add_cell_at_quote(struct row *row, const char *at, const char *end) {
+    const size_t used = row->unquoted.length;
+    const char *closing = add_quoted_cell(row, at + 1, end);
+    if (closing && (closing + 1 == end || closing[1] == row->separator))
+        return closing + 1;
+    if (!closing || row->separator != '\t')
+        return NULL;
+    row->count--;
+    row->unquoted.length = used;
+    return add_bare_cell(row, at, end);
+}
+
 /* A line that is quoted by the book is split several times faster here than by libcsv, which goes a
  * byte at a time. It has the rest: stray quotes, spaces round cells, and cells that span lines. */
 static bool split_plainly(struct row *row, struct text line) {
     for (const char *at = line.data, *end = text_end(line);; at++) {
-        if (at < end && *at == '"') {
-            const char *closing = add_quoted_cell(row, at + 1, end);
-            if (!closing || ((at = closing + 1) < end && *at != row->separator))
-                return false;
-        } else {
-            const char *stop = memchr(at, row->separator, (size_t)(end - at));
-            add_cell(row, text_between(at, stop ? stop : end));
-            at = stop ? stop : end;
-        }
-        if (at == end)
-            return true;
+        at = at < end && *at == '"' ? add_cell_at_quote(row, at, end) : add_bare_cell(row, at, end);
+        if (!at || at == end)
+            return at == end;
     }
 }
 
@@ -120,6 +132,8 @@ char row_guess_separator(struct text line, char preferred) {
         quoted ^= line.data[i] == '"';
         counts[(uint8_t)line.data[i]] += !quoted;
     }
+    if (preferred == '\t' && counts['\t'] > 0)
+        return preferred;
     char best = preferred;
     for (const char *other = ",;\t|"; *other; other++)
         best = counts[(uint8_t)*other] > counts[(uint8_t)best] ? *other : best;

@@ -23,7 +23,8 @@ void row_free(struct row *row);
 /* The number of cells, less the blank ones at the end. */
 size_t row_width(const struct row *row);
 
-/* The usual separator that the line has most of outside quotes, or else `preferred`. */
+/* The usual separator that the line has most of outside quotes, or else `preferred`. A tab that
+ * is preferred need only be there. */
 char row_guess_separator(struct text line, char preferred);
 
 #endif

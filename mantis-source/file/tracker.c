@@ -50,7 +50,7 @@ static void load(struct tracker *self, struct value position) {
     bool sound = value_is_null(position) || position.kind == VALUE_ARRAY;
     for (struct walk walk = walk_start(position);
          sound && walk_next(&walk, &none, &mark) && (sound = trail_load(&trail, mark));) {
-        if ((sound = !table_find(&self->trails, key_of(&trail.identity))))
+        if (!table_find(&self->trails, key_of(&trail.identity)))
             *(struct trail *)table_insert(&self->trails, key_of(&trail.identity)) = trail;
         else
             trail_free(&trail);
@@ -173,7 +173,13 @@ static void account_for_unseen(struct tracker *self) {
         trail->active_at = self->searched_at;
         if (trail->seen || is_at(trail->identity, trail->path))
             continue;
-        if (!(trail->wanted = is_asked_for(self, trail->path, false) && reopen_nearby(self, trail)))
+        const bool is_asked = is_asked_for(self, trail->path, false);
+        trail->wanted = is_asked && reopen_nearby(self, trail);
+        if (is_asked && !trail->wanted && access(trail->path, F_OK) == 0)
+            report("%s has been replaced, and the old file is not in its folder; reading the new "
+                   "one from the start",
+                   trail->path);
+        if (!trail->wanted)
             forget(self, trail);
     }
 }
@@ -202,17 +208,24 @@ static int64_t catch_up(struct tracker *self, struct trail *trail, struct error 
     return waiting;
 }
 
+/* It has been rotated away, and its writer has had time to notice. */
+static bool is_finished(const struct tracker *self, const struct trail *trail) {
+    const bool has_moved = !trail->seen || strcmp(trail->path, trail->name) != 0;
+    const int64_t modified_at = trail->modified.tv_sec * 1000 + trail->modified.tv_nsec / 1000000;
+    return has_moved && clock_wall_ms() - modified_at >= self->config->linger_ms;
+}
+
+/* A packed file that is cut short fails the run, but what it gave need not come again. */
 static int leave_for_next_run(struct tracker *self, struct trail *trail, struct error *err) {
     struct document *document = &trail->document;
-    if (document->unpacker && !trail->settled && document_end(document, err) < 0)
-        return -1;
-    decoder_pause(document->decoder);
-    if (decoder_held(document->decoder) > 0)
+    const bool ends = !trail->settled && (document->unpacker || is_finished(self, trail));
+    const int status = ends ? document_end(document, err) : 0;
+    if (!ends && decoder_pause(document->decoder))
         report("%s: its last record is not ended, so it is left for the next run", trail->path);
-    if (outlet_flush(&self->outlet))
+    if (outlet_flush(&self->outlet) && (status == 0 || document_is_cut(document)))
         trail_update_mark(trail);
     trail_close(trail);
-    return 0;
+    return status;
 }
 
 static int read_once(struct tracker *self, struct error *err) {

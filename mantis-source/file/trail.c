@@ -63,6 +63,9 @@ bool trail_load(struct trail *trail, struct value mark) {
         trail_init(trail, identity, form_decode(&arena, text_of(name)));
         trail_rename(trail, form_decode(&arena, text_of(path)));
         buffer_append_text(&trail->mark, value_span(mark));
+        struct stat status; /* A device may get another number each time that it is mounted. */
+        if (stat(trail->path, &status) == 0 && status.st_ino == identity.inode)
+            trail->identity.device = status.st_dev;
     }
     arena_free(&arena);
     return sound;
