@@ -37,10 +37,18 @@ static bool may_wait(struct reading *self) {
     return !run->halted && clock_steady_ms() < time_after(run->signalled_at, LAST_WORDS_MS);
 }
 
+/* Once its time is up the program is killed, but what it has written is still ours to pass on. */
+static bool may_read(struct reading *self) {
+    if (may_wait(self))
+        return true;
+    child_signal(self->child, SIGKILL);
+    return !self->outlet.run->halted && input_ready(&self->input);
+}
+
 static int read_to_end(struct reading *self, struct error *err) {
     struct buffer room = {0};
     enum decoded outcome = DECODED;
-    for (ssize_t count = -1; count != 0 && outcome == DECODED && may_wait(self);) {
+    for (ssize_t count = -1; count != 0 && outcome == DECODED && may_read(self);) {
         if (!input_ready(&self->input))
             outlet_flush(&self->outlet);
         if (run_wait(self->outlet.run, self->input.fd, NEVER) &&
@@ -55,11 +63,14 @@ static int await_end(struct reading *self, struct error *err) {
     outlet_flush(&self->outlet);
     while (!child_has_ended(self->child) && may_wait(self))
         run_wait(self->outlet.run, -1, LOOK_EVERY_MS);
-    if (self->outlet.run->halted || self->passed_signal_on)
+    if (self->outlet.run->halted)
         return 0;
-    if (child_wait(self->child, err) < 0)
-        return -1;
-    return decoder_end(self->decoder, err) == DECODED ? 0 : error_prefix(err, self->input.name);
+    const int status = self->passed_signal_on ? 0 : child_wait(self->child, err);
+    if (status == 0 && !self->passed_signal_on)
+        return decoder_end(self->decoder, err) == DECODED ? 0 : error_prefix(err, self->input.name);
+    decoder_pause(self->decoder);
+    decoder_abandon(self->decoder, "the program ended before this record was whole");
+    return status;
 }
 
 static int read_child(struct reading *self, struct config *config, struct error *err) {

@@ -19,14 +19,18 @@ static const struct option_spec options[] = {
     {0},
 };
 
-/* Clients such as curl call anything a form, so only the tabular types are believed. */
+static bool has_type(const struct request *request, const char *type) {
+    return request->media_type.length >= strlen(type) &&
+           strncasecmp(request->media_type.data, type, strlen(type)) == 0;
+}
+
+/* Clients such as curl call anything a form, so a type that is not one of these means JSON. */
 static enum format format_of(const struct request *request) {
-    if (text_starts_with(request->media_type, TEXT("text/csv")))
+    if (has_type(request, "text/csv"))
         return FORMAT_CSV;
-    if (text_starts_with(request->media_type, TEXT("text/tab-separated-values")))
+    if (has_type(request, "text/tab-separated-values"))
         return FORMAT_TSV;
-    return text_starts_with(request->media_type, TEXT("application/x-ndjson")) ? FORMAT_NDJSON
-                                                                               : FORMAT_JSON;
+    return has_type(request, "application/x-ndjson") ? FORMAT_NDJSON : FORMAT_JSON;
 }
 
 /* Unlike a message of a queue, a body is a series of records, and a bad one costs only itself. */
@@ -53,10 +57,13 @@ static void decode_body(struct outlet *outlet, const struct request *request) {
 static void take_body(struct outlet *outlet, struct connection *connection,
                       const struct request *request) {
     const int64_t taken_before = outlet->taken, rejected_before = outlet->rejected;
+    ev_suspend(connection->channel.loop); /* A wait for our reader is no fault of other senders. */
     decode_body(outlet, request);
+    const bool written = outlet_flush(outlet);
+    ev_resume(connection->channel.loop);
     const int64_t taken = outlet->taken - taken_before,
                   rejected = outlet->rejected - rejected_before;
-    if (!outlet_flush(outlet) || outlet->run->failed) {
+    if (!written || outlet->run->failed) {
         connection_refuse(connection, 503, "the source is stopping");
         return;
     }

@@ -37,8 +37,9 @@ struct listening {
     struct endpoint endpoint;
     struct decoder *decoder;
     struct follower *follower;
-    ev_timer saver;
-    int64_t failing_since, warned_at;
+    ev_timer saver, patience; /* The second runs from a failure until the next success. */
+    struct error last_failure;
+    int64_t warned_at;
     bool warned_of_outage;
 };
 
@@ -61,7 +62,30 @@ static void on_open(void *context) {
     if (self->warned_of_outage)
         report("%s: connected", self->endpoint.name);
     self->warned_of_outage = false;
-    self->failing_since = NEVER;
+    ev_timer_stop(self->loop, &self->patience);
+}
+
+static void on_patience_spent(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
+    const struct listening *self = CONTAINER_OF(timer, struct listening, patience);
+    struct error err;
+    error_set(&err, "%.900s; gave up, as that has lasted as long as --retry-for allows",
+              self->last_failure.message);
+    run_fail(self->outlet.run, &err);
+}
+
+static void note_failure(struct listening *self, const struct error *cause) {
+    const int64_t now = clock_steady_ms(), retry_for_ms = self->config->retry_for_ms;
+    self->last_failure = *cause;
+    if (!ev_is_active(&self->patience) && retry_for_ms != NEVER) {
+        ev_now_update(self->loop);
+        ev_timer_set(&self->patience, (double)retry_for_ms / 1000, 0);
+        ev_timer_start(self->loop, &self->patience);
+    }
+    if (retry_for_ms > 0 && (self->warned_at == 0 || now - self->warned_at >= WARN_EVERY_MS)) {
+        report("%s; trying again", cause->message);
+        self->warned_at = now;
+        self->warned_of_outage = true;
+    }
 }
 
 static void on_message(void *context, struct sse_message message) {
@@ -81,21 +105,16 @@ static void on_pause(void *context) {
 
 static void on_parting(void *context, enum parting parting, const char *cause) {
     struct listening *self = context;
-    const int64_t now = clock_steady_ms();
     struct error err;
     error_set(&err, "%s", cause);
     secrets_hide(self->endpoint.secrets, &err);
     error_prefix(&err, self->endpoint.name);
-    self->failing_since = time_min(self->failing_since, now);
-    if (parting == PARTING_ENDED) {
+    if (parting == PARTING_ENDED)
         ev_break(self->loop, EVBREAK_ALL);
-    } else if (parting > PARTING_ENDED || now - self->failing_since >= self->config->retry_for_ms) {
+    else if (parting > PARTING_ENDED)
         run_fail(self->outlet.run, &err);
-    } else if (self->warned_at == 0 || now - self->warned_at >= WARN_EVERY_MS) {
-        report("%s; trying again", err.message);
-        self->warned_at = now;
-        self->warned_of_outage = true;
-    }
+    else
+        note_failure(self, &err);
 }
 
 static const char *locate(struct outlet *outlet) {
@@ -114,6 +133,7 @@ static void listen_from(struct listening *self, const char *last_id) {
         (struct follower_spec){endpoint->address, endpoint->url, self->config->silence_ms,
                                (size_t)self->outlet.decoding.limits.max_bytes, self, on_open,
                                on_message, on_pause, on_parting, true, endpoint->headers, last_id});
+    ev_timer_init(&self->patience, on_patience_spent, 0, 0);
     ev_timer_init(&self->saver, on_saver, 0, self->bookmark.path ? SAVE_EVERY_SECONDS : 0);
     ev_timer_again(self->loop, &self->saver);
     loop_run(self->loop, self->outlet.run, true);
@@ -125,7 +145,7 @@ static void listen_from(struct listening *self, const char *last_id) {
 
 static void run_sse(struct errand *errand) {
     const struct config *config = errand->config;
-    struct listening self = {config, loop_new(), .failing_since = NEVER};
+    struct listening self = {.config = config, .loop = loop_new()};
     struct error err;
     if (endpoint_load(&self.endpoint, &config->endpoint, errand->operands, &err) < 0)
         run_fail(errand->run, &err);

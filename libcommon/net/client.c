@@ -29,6 +29,12 @@ int exchange_status(const struct exchange *exchange) {
     return (int)status;
 }
 
+const char *exchange_media_type(const struct exchange *exchange) {
+    const char *type = NULL;
+    curl_easy_getinfo(exchange->easy, CURLINFO_CONTENT_TYPE, &type);
+    return type;
+}
+
 void exchange_cancel(struct exchange *exchange) {
     if (!exchange)
         return;
@@ -264,6 +270,9 @@ void outcome_explain(const struct outcome *outcome, struct error *words) {
         error_set(words, "%s", outcome->fault);
     else if (outcome->status == 200)
         error_set(words, "the connection was closed");
+    else if (outcome->status / 100 == 3)
+        error_set(words, "HTTP %d: a redirect is not followed; give the URL that it leads to",
+                  outcome->status);
     else
         error_set(words, "HTTP %d%s%.*s", outcome->status, body.length ? ": " : "",
                   TEXT_FORMAT(body));

@@ -47,7 +47,8 @@ struct exchange_spec {
 struct exchange *exchange_start(struct client *client, struct exchange_spec spec);
 void exchange_cancel(struct exchange *exchange); /* With no callback. Accepts NULL. */
 
-int exchange_status(const struct exchange *exchange); /* 0 until the reply has begun. */
+int exchange_status(const struct exchange *exchange);             /* 0 until the reply has begun. */
+const char *exchange_media_type(const struct exchange *exchange); /* Of the reply; may be NULL. */
 
 bool outcome_is_success(const struct outcome *outcome);
 bool outcome_may_pass(const struct outcome *outcome); /* Is it a failure that is worth a retry? */

@@ -157,6 +157,8 @@ static void name_url(struct endpoint *endpoint, bool is_secret) {
     if (at)
         add_secret(endpoint, text_between(authority.data, at), ":");
     const char *end = text_end(authority) + (is_secret ? 0 : strcspn(text_end(authority), "?#"));
+    if (!is_secret)
+        add_secret(endpoint, text_of(end), "?&=#");
     endpoint->name = arena_printf(&endpoint->arena, "%.*s%.*s",
                                   TEXT_FORMAT(text_between(endpoint->url, authority.data)),
                                   TEXT_FORMAT(text_between(at ? at + 1 : authority.data, end)))
@@ -188,13 +190,26 @@ void endpoint_free(struct endpoint *endpoint) {
     arena_free(&endpoint->arena);
 }
 
-void secrets_hide(struct strings secrets, struct error *words) {
-    for (size_t i = 0; i < secrets.count; i++) {
-        const size_t length = strlen(secrets.items[i]);
-        for (char *at = words->message;
-             length >= SHORTEST_SECRET && (at = strstr(at, secrets.items[i]));) {
-            memmove(at + strlen("***"), at + length, strlen(at + length) + 1);
-            at = mempcpy(at, "***", strlen("***"));
-        }
+/* A long complaint is cut short, perhaps within a secret. */
+static void mark_secret(const char *secret, const char *message, bool *marks) {
+    const size_t end = strlen(message), whole = strlen(secret);
+    for (size_t at = 0; at < end; at++) {
+        const size_t length = whole < end - at ? whole : end - at;
+        if (length >= SHORTEST_SECRET && memcmp(message + at, secret, length) == 0)
+            memset(marks + at, true, length);
     }
+}
+
+/* All are found before any is replaced, since one may be part of another. */
+void secrets_hide(struct strings secrets, struct error *words) {
+    bool marks[sizeof words->message] = {0};
+    for (size_t i = 0; i < secrets.count; i++)
+        mark_secret(secrets.items[i], words->message, marks);
+    char *to = words->message;
+    for (size_t at = 0, hidden = 0; words->message[at]; at++) {
+        hidden = marks[at] ? hidden + 1 : 0;
+        if (hidden <= strlen("***"))
+            *to++ = marks[at] ? '*' : words->message[at];
+    }
+    *to = '\0';
 }

@@ -40,10 +40,23 @@ static void part(struct follower *follower, enum parting parting, const char *ca
     follower->spec.on_parting(follower->spec.context, parting, cause);
 }
 
+/* Anything else would be read as a stream with no events, and asked for again without end. */
+static bool is_event_stream(struct follower *follower) {
+    static const char wanted[] = "text/event-stream";
+    const char *type = exchange_media_type(follower->exchange);
+    if (!follower->spec.foreign || !type || strncasecmp(type, wanted, strlen(wanted)) == 0)
+        return true;
+    follower->refused = follower->ended = true;
+    error_set(&follower->refusal, "it answers with %s, not %s", type, wanted);
+    return false;
+}
+
 static void on_data(void *context, struct text bytes) {
     struct follower *follower = context;
     follower->silent_ms = 0;
     if (!follower->open) {
+        if (!is_event_stream(follower))
+            return;
         follower->open = true;
         follower->spec.on_open(follower->spec.context);
     }
@@ -109,8 +122,11 @@ static void on_timer(struct ev_loop *loop UNUSED, ev_timer *timer, int events UN
     follower->open_ms += follower->open ? LOOK_EVERY_MS : 0;
     if ((follower->silent_ms += LOOK_EVERY_MS) > follower->spec.silence_ms || follower->ended) {
         exchange_cancel(follower->exchange);
-        part(follower, follower->ended ? PARTING_ENDED : PARTING_SILENT,
-             "nothing has come, not even a ping", 0);
+        if (follower->refused)
+            part(follower, PARTING_REFUSED, follower->refusal.message, 0);
+        else
+            part(follower, follower->ended ? PARTING_ENDED : PARTING_SILENT,
+                 "nothing has come, not even a ping", 0);
     }
 }
 

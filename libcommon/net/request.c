@@ -98,9 +98,11 @@ static int pause_at(http_parser *parser, enum request_progress progress) {
 }
 
 static int refuse_length(struct request_reader *reader) {
+    enum { MIB = 1 << 20 };
+    const bool is_round = reader->longest_body % MIB == 0;
     snprintf(reader->complaint, sizeof reader->complaint,
-             "the body is longer than %g MiB, packed or unpacked",
-             (double)reader->longest_body / (1 << 20));
+             "the body is longer than %zu %s, packed or unpacked",
+             reader->longest_body / (is_round ? MIB : 1), is_round ? "MiB" : "bytes");
     return refuse(reader, 413, reader->complaint);
 }
 

@@ -25,6 +25,7 @@ struct server {
     struct connection *connections;
     int64_t count, admitted;
     size_t longest_body;
+    bool has_body_option;
 };
 
 static struct connection *connection_of(struct channel *channel) {
@@ -112,6 +113,14 @@ static void take_request(struct connection *connection, const struct request *re
         connection->server->handle(connection->server->context, connection, request);
 }
 
+static void refuse_bad_request(struct connection *connection, struct verdict fault) {
+    const bool names_option = fault.status == 413 && connection->server->has_body_option;
+    struct error words;
+    error_set(&words, "%s%s", fault.reason,
+              names_option ? ": the limit is set by the server's --max-body" : "");
+    refuse(connection, fault.status, words.message, true);
+}
+
 static void on_data(struct channel *channel, struct text bytes) {
     struct connection *connection = connection_of(channel);
     if (bytes.length == 0)
@@ -129,8 +138,7 @@ static void on_data(struct channel *channel, struct text bytes) {
         else if (progress == REQUEST_WHOLE)
             take_request(connection, request_of(connection->reader));
         else if (progress == REQUEST_BAD)
-            refuse(connection, request_fault(connection->reader).status,
-                   request_fault(connection->reader).reason, true);
+            refuse_bad_request(connection, request_fault(connection->reader));
     }
     if (connection->stream) {
         request_reader_free(connection->reader);
@@ -194,6 +202,7 @@ struct server *server_open(struct run *run, struct ev_loop *loop,
                               .gate = {.origins = options->origins},
                               .handle = handle,
                               .context = context,
+                              .has_body_option = options->longest_body > 0,
                               .longest_body = options->longest_body ? (size_t)options->longest_body
                                                                     : USUAL_LONGEST_BODY};
     struct error err;

@@ -9,7 +9,7 @@
 struct server_options {
     struct door_options door;
     struct strings origins;
-    int64_t longest_body; /* 0 for the usual. No option of the server's own sets it. */
+    int64_t longest_body; /* 0 for the usual, or else a connector's --max-body. */
 };
 extern const struct option_spec server_option_specs[];
 

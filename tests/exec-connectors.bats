@@ -1,0 +1,120 @@
+#!/usr/bin/env bats
+# The exec source and sink.
+
+load helpers
+
+# A command that leaves its number in "pid", starts a process of its own, and then does more.
+family() {
+    echo "sh -c 'sleep 600 >/dev/null & echo \$\$ >pid; $1'"
+}
+
+family_is_gone() {
+    wait_until group_is_gone "$(<pid)"
+}
+
+@test "the source reads a program's output in any format, and uses no shell" {
+    gives mantis-source exec "printf '{\"a\":1}\r\n{\"a\":\"\$HOME *\"}'" -- '{"a":1}' '{"a":"$HOME *"}'
+    gives mantis-source exec "printf 'a,b\n1,x\n'" --format csv -- '{"a":1,"b":"x"}'
+    numbered 3 | gives mantis-source exec cat --
+    refuses 'runs no shell' mantis-source exec 'cat | cat'
+}
+
+@test "the source passes on what a failing program wrote, and counts what it left unfinished" {
+    printf '{"n":1}\n{"n":2}' >whole
+    exits 1 mantis-source exec "sh -c 'cat whole; exit 4'"
+    has err 'failed with status 4'
+    is out '{"n":1}' '{"n":2}'
+    gives mantis-source exec "sh -c 'cat whole; exit 4'" --ok-status 4 -- '{"n":1}' '{"n":2}'
+    exits 1 mantis-source exec "sh -c 'head -c -1 whole; kill -KILL \$\$'" --stats
+    has err 'signal 9' 'before this record was whole'
+    stats_say '.in == 2 and .out == 1 and .rejected == 1'
+}
+
+@test "a program that is not there is a failure" {
+    for program in mantis-source mantis-sink; do
+        exits 1 "$program" exec ./absent </dev/null
+        has err 'cannot run ./absent: No such file'
+    done
+}
+
+@test "the source passes a signal on, and keeps the program's last words" {
+    echo '{"last":true}' >last
+    start job mantis-source exec "$(family 'trap "cat last; exit" TERM; echo {}; wait')" >out 2>err
+    wait_until has_lines out 1
+    signal job INT
+    ends job 0
+    is out '{}' '{"last":true}'
+    family_is_gone
+}
+
+@test "the source kills a program that ignores the signal" {
+    start job mantis-source exec "$(family 'trap "" TERM; echo {}; sleep 600')" >out 2>err
+    wait_until has_lines out 1
+    signal job TERM
+    ends job 0
+    family_is_gone
+}
+
+@test "the source leaves nothing behind when the program ends, the reader goes, or it is killed" {
+    gives mantis-source exec "$(family 'echo {}')" -- '{}'
+    family_is_gone
+    command=$(family 'echo {}; wait')
+    export command
+    pipeline '0 0' 'mantis-source exec "$command" | head -n 1'
+    family_is_gone
+    start job mantis-source exec "$command" >live 2>err
+    wait_until has_lines live 1
+    signal job KILL
+    ends job 137
+    family_is_gone
+}
+
+@test "the sink feeds a program events only, in any format, and at once" {
+    lines '{"a":1}' oops '{"a":2}' | exits 3 mantis-sink exec cat --stats
+    is out '{"a":1}' '{"a":2}'
+    stats_say '.out == 2 and .rejected == 1'
+    numbered 2 | gives mantis-sink exec cat --format csv -- n 1 2
+    start_live mantis-sink exec cat
+    send '{"n":1}'
+    wait_until is out '{"n":1}'
+}
+
+@test "the sink ends with its program, even while idle, and the status says whether all is well" {
+    gives bash -c 'yes {} | mantis-sink exec "head -n 1"' -- '{}'
+    start_live mantis-sink exec "sh -c 'exit 4'"
+    ends job 1
+    has err 'failed with status 4'
+    numbered 1 | gives mantis-sink exec 'grep absent' --
+}
+
+@test "after Ctrl-C the sink's program still gets everything, and its end of input" {
+    start_live bash -c "$(reporting "mantis-source | mantis-sink exec \"sh -c 'tee seen | wc -l'\"")"
+    numbered 3 >&7
+    wait_until has_lines seen 3
+    signal job INT
+    ends job 0
+    is statuses '0 0'
+    is out 3
+}
+
+@test "the sink ends quietly when the reader of its program goes" {
+    pipeline '141 0 0' 'yes {} | mantis-sink exec cat | head -n 1'
+    is err
+}
+
+@test "the sink leaves nothing behind when it ends or is killed" {
+    numbered 1 | gives mantis-sink exec "$(family cat)" -- '{"n":1}'
+    family_is_gone
+    start_live mantis-sink exec "$(family 'echo {}; wait')"
+    wait_until is out '{}'
+    signal job KILL
+    ends job 137
+    family_is_gone
+}
+
+@test "with --and, the others go on when one program has had enough" {
+    numbered 50000 >in
+    exits 0 mantis-sink exec 'head -n 1' --and file all.ndjson <in
+    is out '{"n":1}'
+    cmp in all.ndjson
+}
