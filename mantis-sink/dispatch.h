@@ -32,6 +32,10 @@ struct dispatch {
     struct encoder encoder;
     struct buffer record;
     bool satisfied; /* A carrier sets this when it wants no more. */
+
+    bool given_up;
+    struct error cause;
+    int64_t undelivered, kept;
 };
 
 /* A failure goes to the run. Returns false if that is halted. Close it either way. */
@@ -44,10 +48,12 @@ void dispatch_run(struct dispatch *dispatch,
 
 void dispatch_count_delivered(const struct dispatch *dispatch, int64_t events, size_t bytes);
 
-/* Fails the run for events that could not be delivered. `lines` has those that --rejects can keep.
- */
-void dispatch_give_up(const struct dispatch *dispatch, int64_t events, struct text lines,
-                      struct error *cause);
+/* For events that could not be delivered; `lines` has them all for --rejects, or is empty. The
+ * carrier is given no more. Once it has settled, the run fails with the first cause, and with a
+ * count that includes what had been read and not yet given to it. */
+void dispatch_give_up(struct dispatch *dispatch, int64_t events, struct text lines,
+                      const struct error *cause);
+void dispatch_drop(struct dispatch *dispatch); /* After giving up: the event in hand too. */
 
 /* For a sink whose output has no name to go by. */
 int dispatch_check_format(struct errand *errand, struct format_options *options, struct error *err);

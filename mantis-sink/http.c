@@ -109,7 +109,6 @@ static void send_batch(struct dispatch *dispatch) {
         error_prefix(&err, self->endpoint.name);
         dispatch_give_up(dispatch, (int64_t)(count - self->dealt_with),
                          batch_lines(&self->batch, self->dealt_with, count), &err);
-        dispatch->satisfied = true;
     }
     batch_drop_first(&self->batch, count);
 }
@@ -120,12 +119,11 @@ static void take(struct dispatch *dispatch, struct text record) {
     if (header + self->batch.bytes.length + record.length >= (size_t)self->config->most_bytes)
         send_batch(dispatch);
     if (dispatch->satisfied) {
-        dispatch->run->counters.dropped++;
-        losses_keep(dispatch->run->losses, dispatch->feed.line, true);
+        dispatch_drop(dispatch);
         return;
     }
     if (self->batch.count == 0)
-        self->due_at = clock_steady_ms() + self->config->longest_ms;
+        self->due_at = time_after(clock_steady_ms(), self->config->longest_ms);
     batch_add(&self->batch, dispatch, record, self->ends_records);
     if (self->batch.count >= self->most_events)
         send_batch(dispatch);

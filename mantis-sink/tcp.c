@@ -12,7 +12,9 @@
 #include "mantis-sink/batch.h"
 #include "mantis-sink/sinks.h"
 
-enum { PLENTY = 256 << 10, LOOK_EVERY_MS = 50, LOOK_CLOSELY_MS = 2 };
+enum { PLENTY = 256 << 10, LOOK_EVERY_MS = 50, LOOK_CLOSELY_MS = 2, FAREWELL_MS = 500 };
+
+#define UNREAD "the receiver reset the connection, so what it had not yet read is lost"
 
 struct config {
     const char *connect;
@@ -34,6 +36,7 @@ struct sink {
     int fd;
     struct batch batch;
     size_t header_sent, sent; /* On this connection: of the header, and of the batch. */
+    bool in_doubt; /* The last connection has acknowledged records, which may yet go unread. */
 };
 
 static struct sink *sink_of(struct dispatch *dispatch) {
@@ -54,6 +57,7 @@ static void forget_acknowledged(struct sink *self) {
     dispatch_count_delivered(&self->dispatch, (int64_t)count, bytes);
     batch_drop_first(&self->batch, count);
     self->sent -= bytes;
+    self->in_doubt = true;
     retry_note_success(&self->retry);
 }
 
@@ -81,6 +85,7 @@ static int send_part(const struct sink *self, struct text bytes, size_t *sent) {
 
 /* A unix socket forgets what was unread when it breaks, so its count is then worth nothing. */
 static int send_some(struct sink *self, struct error *err) {
+    self->in_doubt &= self->fd >= 0;
     if (self->fd < 0 && (self->fd = dial(&self->config->address, &self->retry, err)) < 0)
         return -1;
     const struct text header = encoder_header(&self->dispatch.encoder);
@@ -95,7 +100,9 @@ static int send_some(struct sink *self, struct error *err) {
     close(self->fd);
     self->fd = -1;
     self->header_sent = self->sent = 0;
-    return error_set(err, "the connection broke: %s", strerror(cause));
+    self->in_doubt &= cause == ECONNRESET;
+    return self->in_doubt ? error_set(err, UNREAD)
+                          : error_set(err, "the connection broke: %s", strerror(cause));
 }
 
 static bool has_unsent(const struct sink *self) {
@@ -114,7 +121,9 @@ static void send_all(struct sink *self, bool until_acknowledged) {
     struct error err;
     while (self->batch.count > 0) {
         if (send_some(self, &err) < 0) {
-            if (self->batch.count > 0 && !retry_wait(&self->retry, &err, 0))
+            if (self->batch.count == 0)
+                retry_warn(&self->retry, &err);
+            else if (!retry_wait(&self->retry, &err, 0))
                 give_up(self, &err);
         } else if (self->batch.count == 0 || (!has_unsent(self) && !until_acknowledged)) {
             return;
@@ -145,6 +154,16 @@ static void settle(struct dispatch *dispatch) {
     send_all(sink_of(dispatch), true);
 }
 
+/* A receiver that closes with records unread resets the connection. One that stays open after our
+ * end of stream is given the benefit of the doubt. */
+static bool parts_cleanly(const struct sink *self) {
+    if (self->fd < 0)
+        return false;
+    shutdown(self->fd, SHUT_WR);
+    poll(&(struct pollfd){.fd = self->fd, .events = POLLRDHUP}, 1, FAREWELL_MS);
+    return discard_replies(self) != ECONNRESET;
+}
+
 static void run_tcp(struct errand *errand) {
     static const struct carrier carrier = {take, attend, settle, NULL};
     const struct config *config = errand->config;
@@ -155,6 +174,11 @@ static void run_tcp(struct errand *errand) {
                   format_or(&config->format, FORMAT_NDJSON));
     dispatch_run(&self.dispatch, &carrier);
     dispatch_close(&self.dispatch);
+    if (self.in_doubt && !parts_cleanly(&self)) {
+        struct error err;
+        error_set(&err, "%s: " UNREAD, config->connect);
+        run_fail(errand->run, &err);
+    }
     if (self.fd >= 0)
         close(self.fd);
     batch_free(&self.batch);

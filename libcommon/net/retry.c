@@ -41,7 +41,8 @@ bool retry_must_stop(struct retry *retry) {
                            time_after(retry->halted_at, AFTER_HALT_MS));
 }
 
-static void warn(struct retry *retry, const struct error *cause, int64_t now) {
+void retry_warn(struct retry *retry, const struct error *cause) {
+    const int64_t now = clock_steady_ms();
     if (retry->warned_at != 0 && now - retry->warned_at < WARN_EVERY_MS)
         return;
     report("%s: %s; trying again", retry->name, cause->message);
@@ -60,7 +61,7 @@ bool retry_wait(struct retry *retry, struct error *cause, int64_t least_ms) {
         return false;
     }
     if (!retry_must_stop(retry))
-        warn(retry, cause, now);
+        retry_warn(retry, cause);
     for (int64_t left; (left = now + wait - clock_steady_ms()) > 0 && !retry_must_stop(retry);)
         poll(NULL, 0, poll_timeout(time_min(left, LOOK_EVERY_MS)));
     return !retry_must_stop(retry);

@@ -32,6 +32,7 @@ bool retry_must_stop(struct retry *retry); /* Even in the middle of an attempt. 
 /* After a failure, warns and waits. Returns false if it is time to give up, and `cause` then says
  * that too. `least_ms` is what the other side has asked for. */
 bool retry_wait(struct retry *retry, struct error *cause, int64_t least_ms);
+void retry_warn(struct retry *retry, const struct error *cause); /* At a limited rate. */
 void retry_note_success(struct retry *retry);
 
 #endif
