@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include "libcommon/event/scanner.h"
 #include "libcommon/format/packing.h"
 #include "mantis-sink/dispatch.h"
+#include "mantis-sink/file/content.h"
 #include "mantis-sink/sinks.h"
 #include "mql/run/driver.h"
 
@@ -27,7 +27,7 @@ struct sink {
     struct writer writer;
     struct buffer unwritten, packed;
     int64_t unwritten_count, unwritten_since;
-    int64_t size;   /* Of the file, counting what we add to it before it is packed. */
+    int64_t size;   /* Of the file, before compression. */
     int64_t due_at; /* For rotation, by the wall clock. */
     int64_t last_stamp;
 };
@@ -60,37 +60,54 @@ static struct writer open_writer(const struct errand *errand) {
     return writer_new(errand->run, fd, config->path, WRITER_OUTPUT);
 }
 
+static void add(struct sink *self, struct text bytes) {
+    buffer_append_text(&self->unwritten, bytes);
+    self->size += (int64_t)bytes.length;
+}
+
 /* What we add must be packed as the rest is, and have its columns. */
 static int study_content(struct sink *self, struct error *err) {
     const struct file_config *config = self->config;
-    struct unpacker *unpacker = unpacker_new(config->layout.compression);
-    int status = file_read_start(config->path, PLENTY, &self->packed, err);
-    struct text start = buffer_text(&self->packed), rest = start;
-    if (status == 0 && unpacker && unpack(unpacker, &rest, &start, err) < 0)
+    struct content content = {0};
+    struct buffer padded = {0};
+    int status = content_survey(&content, config->path, config->layout.compression, err);
+    if (status == 0 && content.size > 0 && format_is_tabular(config->layout.format) &&
+        !config->format.no_header &&
+        encoder_adopt_header(&self->dispatch.encoder,
+                             scanner_pad(&padded, buffer_text(&content.start)), err) < 0)
         status = error_prefix(err, config->path);
-    if (status == 0 && format_is_tabular(config->layout.format) && !config->format.no_header &&
-        encoder_adopt_header(&self->dispatch.encoder, scanner_pad(&self->unwritten, start), err) <
-            0)
-        status = error_prefix(err, config->path);
-    unpacker_free(unpacker);
-    self->packed.length = self->unwritten.length = 0;
+    self->size = content.size;
+    if (status == 0 && content.unended)
+        add(self, TEXT("\n"));
+    buffer_free(&content.start);
+    buffer_free(&padded);
     return status;
+}
+
+/* gzip and zstd refuse a file of no bytes. */
+static void begin_file(struct sink *self) {
+    buffer_reset(&self->packed);
+    pack(self->config->layout.compression, TEXT(""), &self->packed);
+    writer_put(&self->writer, buffer_text(&self->packed), 0);
+    writer_flush(&self->writer);
 }
 
 static int take_stock(struct sink *self, struct error *err) {
     const struct file_config *config = self->config;
     struct stat status;
-    if (self->writer.fd == STDOUT_FILENO || fstat(self->writer.fd, &status) < 0)
+    const bool is_own_file = self->writer.fd != STDOUT_FILENO &&
+                             fstat(self->writer.fd, &status) == 0 && S_ISREG(status.st_mode);
+    if (!is_own_file && config->rotation.given.count > 0)
+        return error_set(err, "--rotate needs a regular file, and %s is not one", config->path);
+    if (!is_own_file || status.st_size == 0) {
+        begin_file(self);
         return 0;
-    if (!S_ISREG(status.st_mode))
-        return config->rotation.given.count
-                   ? error_set(err, "--rotate needs a regular file, and %s is not one",
-                               config->path)
-                   : 0;
-    self->size = status.st_size;
-    self->due_at =
-        self->size > 0 ? rotation_due_at(&config->rotation, 1000 * status.st_mtime) : NEVER;
-    return self->size > 0 ? study_content(self, err) : 0;
+    }
+    if (study_content(self, err) < 0)
+        return -1;
+    if (self->size > 0)
+        self->due_at = rotation_due_at(&config->rotation, 1000 * status.st_mtime);
+    return 0;
 }
 
 static void write_out(struct sink *self) {
@@ -110,15 +127,17 @@ static void write_out(struct sink *self) {
 static int move_aside(struct sink *self, struct error *err) {
     const char *path = self->config->path, *extensions = layout_extensions(path);
     struct buffer name = {0};
+    int status;
     do {
         name.length = 0;
         buffer_printf(&name, "%.*s-", TEXT_FORMAT(text_between(path, extensions)));
-        rotation_write_stamp(&name,
-                             self->last_stamp = time_max(clock_wall_ms(), self->last_stamp + 1));
+        self->last_stamp = time_max(clock_wall_ms(), self->last_stamp + 1);
+        rotation_write_stamp(&name, self->last_stamp);
         buffer_printf(&name, "%s", extensions);
-    } while (access(name.data, F_OK) == 0);
-    const bool failed = rename(path, name.data) < 0 && errno != ENOENT;
-    const int status = failed ? error_set_errno(err, "cannot rename %s to %s", path, name.data) : 0;
+    } while ((status = file_rename_to_new(path, name.data)) < 0 && errno == EEXIST);
+    if (status < 0) /* Somebody else may have moved it already. */
+        status =
+            errno == ENOENT ? 0 : error_set_errno(err, "cannot rename %s to %s", path, name.data);
     buffer_free(&name);
     return status;
 }
@@ -137,11 +156,7 @@ static void rotate(struct sink *self) {
     self->writer.broken = fd < 0;
     self->size = 0;
     self->due_at = NEVER;
-}
-
-static void add(struct sink *self, struct text bytes) {
-    buffer_append_text(&self->unwritten, bytes);
-    self->size += (int64_t)bytes.length;
+    begin_file(self);
 }
 
 static void take(struct dispatch *dispatch, struct text record) {
@@ -179,6 +194,15 @@ static void settle(struct dispatch *dispatch) {
     writer_sync(&self->writer);
 }
 
+/* With --columns, a table of no rows still has its header. */
+static void end_file(struct sink *self) {
+    if (self->size == 0 && !self->dispatch.run->halted && self->config->rotation.given.count == 0) {
+        add(self, encoder_header(&self->dispatch.encoder));
+        write_out(self);
+    }
+    writer_close(&self->writer);
+}
+
 static void encode_into(struct errand *errand, struct writer writer) {
     static const struct carrier carrier = {take, attend, settle, NULL};
     const struct file_config *config = errand->config;
@@ -190,7 +214,7 @@ static void encode_into(struct errand *errand, struct writer writer) {
     if (!errand->run->halted)
         attend(&self.dispatch, true);
     dispatch_run(&self.dispatch, &carrier);
-    writer_close(&self.writer);
+    end_file(&self);
     dispatch_close(&self.dispatch);
     buffer_free(&self.unwritten);
     buffer_free(&self.packed);

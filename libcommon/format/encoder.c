@@ -20,20 +20,22 @@ static bool could_be_a_formula(struct text text) {
     return text.length > 0 && (*text.data == '\t' || *text.data == '\r');
 }
 
-/* Any of the usual separators may be the one that the reader's spreadsheet splits on. */
-static bool needs_quotes(struct text text, char separator) {
+static bool needs_quotes(struct text text, const char *separators) {
     for (size_t i = 0; i < text.length; i++) {
         const char c = text.data[i];
-        if (c == separator || c == '"' || c == ',' || c == ';' || (uint8_t)c < ' ')
+        if (c == '"' || (uint8_t)c < ' ' || c == separators[0] ||
+            ((c == ',' || c == ';' || c == '|') && strchr(separators, c)))
             return true;
     }
     return text_trim(text).length < text.length;
 }
 
-static void write_cell(struct buffer *out, struct text text, bool is_string, char separator) {
+/* A cell is quoted if it holds any of `separators`, the first of which is the true one. */
+static void write_cell(struct buffer *out, struct text text, bool is_string,
+                       const char *separators) {
     const bool defused = is_string && could_be_a_formula(text);
     buffer_append(out, "'", defused);
-    if (!needs_quotes(text, separator)) {
+    if (!needs_quotes(text, separators)) {
         buffer_append_text(out, text);
         return;
     }
@@ -44,12 +46,18 @@ static void write_cell(struct buffer *out, struct text text, bool is_string, cha
         memcpy(quoted - 1, "\"'", 2); /* The apostrophe belongs inside. */
 }
 
+/* Readers guess the separator from the header, so it must show no other. */
 static void make_header(struct encoder *encoder) {
-    for (size_t i = 0; i < encoder->grid.count && !encoder->options->no_header; i++) {
-        write_cell(&encoder->header, encoder->grid.names[i], true, encoder->separator);
-        buffer_append_byte(&encoder->header,
-                           i + 1 < encoder->grid.count ? encoder->separator : '\n');
+    const char separators[] = {encoder->separator, ',', ';', '|', '\0'};
+    struct buffer *header = &encoder->header;
+    header->length = 0;
+    if (encoder->grid.count == 0 || encoder->options->no_header)
+        return;
+    for (size_t i = 0; i < encoder->grid.count; i++) {
+        buffer_append(header, &encoder->separator, i > 0);
+        write_cell(header, encoder->grid.names[i], true, separators);
     }
+    buffer_append_text(header, header->length > 0 ? TEXT("\n") : TEXT("\"\"\n"));
 }
 
 int encoder_open(struct encoder *encoder, const struct format_options *options, enum format format,
@@ -74,7 +82,6 @@ bool encoder_needs_columns(const struct encoder *encoder) {
 }
 
 static struct text name_in_header(struct text cell) {
-    cell = text_trim(cell);
     const bool defused =
         text_starts_with(cell, TEXT("'")) && could_be_a_formula(text_from(cell, 1));
     return text_from(cell, defused);
@@ -94,7 +101,7 @@ static bool split_header(struct row *row, struct text start, char separator_if_k
 }
 
 int encoder_adopt_header(struct encoder *encoder, struct text start_of_file, struct error *err) {
-    struct row row = {.separator = encoder->separator};
+    struct row row = {.separator = encoder->separator, .trims = true};
     struct grid *grid = &encoder->grid;
     const bool chosen = grid->count > 0;
     bool fits = split_header(&row, start_of_file, encoder->options->separator_byte);
@@ -106,7 +113,6 @@ int encoder_adopt_header(struct encoder *encoder, struct text start_of_file, str
     fits &= row.count == grid->count;
     encoder->separator = row.separator;
     row_free(&row);
-    encoder->header.length = 0;
     make_header(encoder);
     return fits ? 0
                 : error_set(err, "%s; write to another file, or give --truncate",
@@ -115,13 +121,20 @@ int encoder_adopt_header(struct encoder *encoder, struct text start_of_file, str
 }
 
 void encoder_choose_columns(struct encoder *encoder, struct text lines) {
+    if (encoder->known_to_be_empty > 0) {
+        encoder->known_to_be_empty--;
+        return;
+    }
+    size_t events = 0;
     for (const char *at = lines.data, *end; at < text_end(lines); at = end + 1) {
         end = rawmemchr(at, '\n');
         struct parser parser = {.max_depth = (uint32_t)encoder->limits.max_depth};
         const struct value event = parser_read(&parser, text_between(at, end));
         if (event.kind == VALUE_OBJECT)
             grid_add_keys(&encoder->grid, event, MOST_COLUMNS);
+        events += event.kind == VALUE_OBJECT;
     }
+    encoder->known_to_be_empty = encoder->grid.count == 0 && events > 0 ? events - 1 : 0;
     make_header(encoder);
 }
 
@@ -149,11 +162,14 @@ static int write_row(struct encoder *encoder, struct value event, struct buffer 
     if (stray.kind != VALUE_MISSING && !encoder->options->columns)
         return error_set(cause, "the header has no column for its %.*s; --columns chooses them",
                          (int)(stray.length < 200 ? stray.length : 200), stray.json);
+    /* A spreadsheet splits CSV on whichever its locale has. TSV is left plain for cut and awk. */
+    const char separators[] = {encoder->separator, encoder->separator == '\t' ? '\0' : ',', ';',
+                               '\0'};
     const size_t start = out->length;
     for (size_t i = 0; i < grid->count; i++) {
         buffer_append(out, &encoder->separator, i > 0);
         write_cell(out, grid_text(grid, grid->cells[i]), value_is_string(grid->cells[i]),
-                   encoder->separator);
+                   separators);
     }
     if (out->length == start) /* Or it would pass for a blank line. */
         buffer_append_text(out, TEXT("\"\""));

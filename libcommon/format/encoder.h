@@ -13,6 +13,7 @@ struct encoder {
     char separator;
     struct grid grid;
     struct buffer header;
+    size_t known_to_be_empty; /* So many events to come have been searched for columns in vain. */
 };
 
 /* Close it even if this fails. */

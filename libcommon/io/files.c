@@ -143,6 +143,16 @@ int file_replace(const char *path, struct text content, struct error *err) {
     return status;
 }
 
+int file_rename_to_new(const char *path, const char *new_path) {
+    const int status = renameat2(AT_FDCWD, path, AT_FDCWD, new_path, RENAME_NOREPLACE);
+    if (status == 0 || (errno != EINVAL && errno != ENOSYS))
+        return status;
+    if (lstat(new_path, &(struct stat){0}) < 0) /* NFS, for one, cannot do it in one step. */
+        return rename(path, new_path);
+    errno = EEXIST;
+    return -1;
+}
+
 int64_t files_raise_limit(void) {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);

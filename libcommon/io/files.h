@@ -32,6 +32,10 @@ int file_read_start(const char *path, size_t most, struct buffer *out, struct er
 
 /* Puts new content in a file's place, durably, and whole or not at all. */
 int file_replace(const char *path, struct text content, struct error *err);
+
+/* As rename(), but it fails with EEXIST rather than take another file's place. */
+int file_rename_to_new(const char *path, const char *new_path);
+
 int file_sync_folder_of(const char *path, struct error *err); /* So that a new name is durable. */
 
 int64_t files_raise_limit(void); /* On open descriptors. Returns it. */

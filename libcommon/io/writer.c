@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "libcommon/cli/report.h"
@@ -36,7 +37,21 @@ void writer_expect_plenty(struct writer *writer) {
     writer->enlarged = true;
 }
 
+static bool has_own_file(const struct writer *writer) {
+    return writer->fd != STDOUT_FILENO && file_kind(writer->fd) == FILE_REGULAR;
+}
+
+/* Half a record would spoil the next one to be appended, and in a compressed file all the rest. */
+static void take_back(const struct writer *writer, size_t length) {
+    const off_t end = lseek(writer->fd, 0, SEEK_CUR);
+    struct stat status;
+    if (fstat(writer->fd, &status) == 0 && status.st_size == end &&
+        ftruncate(writer->fd, end - (off_t)length) < 0)
+        report("%s may end in half a record", writer->name);
+}
+
 static bool write_all(struct writer *writer, struct text bytes) {
+    const size_t length = bytes.length;
     if (bytes.length >= PLENTY)
         writer_expect_plenty(writer);
     if (writer->terminal && bytes.length > 0)
@@ -50,6 +65,9 @@ static bool write_all(struct writer *writer, struct text bytes) {
         else if (errno != EINTR)
             writer_fail(writer);
     }
+    if (bytes.length > 0 && bytes.length < length && writer->role == WRITER_OUTPUT &&
+        has_own_file(writer))
+        take_back(writer, length - bytes.length);
     return !writer->broken;
 }
 
@@ -59,13 +77,13 @@ static bool deliver(struct writer *writer, struct text lines, int64_t events) {
     const bool written = writer->fd < 0 ? !writer->broken : write_all(writer, lines);
     if (writer->fd == STDOUT_FILENO)
         pthread_mutex_unlock(&writer->run->output);
-    if (!written)
-        return false;
-    if (writer->role == WRITER_OUTPUT) {
+    if (writer->role == WRITER_OUTPUT && written) {
         writer->run->counters.out += events;
         writer->run->counters.bytes_out += (int64_t)lines.length;
+    } else if (writer->role == WRITER_OUTPUT && writer->run->failed) {
+        writer->run->counters.dropped += events;
     }
-    return true;
+    return written;
 }
 
 bool writer_flush(struct writer *writer) {
@@ -75,11 +93,16 @@ bool writer_flush(struct writer *writer) {
     return delivered;
 }
 
+static bool deliver_at_once(struct writer *writer, struct text lines, int64_t events) {
+    writer_flush(writer);
+    return deliver(writer, lines, events); /* If it is broken, this only counts them. */
+}
+
 bool writer_put(struct writer *writer, struct text lines, int64_t events) {
     if (!value_is_null(writer->tag))
         json_set_in_lines(&writer->pending, lines, writer->tag);
     else if (lines.length >= PLENTY / 2) /* Not worth copying. */
-        return writer_flush(writer) && deliver(writer, lines, events);
+        return deliver_at_once(writer, lines, events);
     else
         buffer_append_text(&writer->pending, lines);
     writer->pending_events += events;
@@ -87,8 +110,7 @@ bool writer_put(struct writer *writer, struct text lines, int64_t events) {
 }
 
 void writer_sync(struct writer *writer) {
-    const bool own_file = writer->fd != STDOUT_FILENO && file_kind(writer->fd) == FILE_REGULAR;
-    if (writer_flush(writer) && own_file && fdatasync(writer->fd) < 0)
+    if (writer_flush(writer) && has_own_file(writer) && fdatasync(writer->fd) < 0)
         writer_fail(writer);
 }
 
