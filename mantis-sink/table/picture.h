@@ -6,22 +6,32 @@
 
 enum { MOST_SHOWN_COLUMNS = 256 };
 
-/* Zero it, and set the first member. Widths are those of the thread's locale. */
-struct picture {
-    size_t widest_cell;
-
-    struct grid grid;
-    size_t widths[MOST_SHOWN_COLUMNS];
-    bool has_text[MOST_SHOWN_COLUMNS]; /* A column that has only numbers is set to the right. */
-    struct buffer cell;
+struct picture_column {
+    size_t wanted, width; /* The second is 0 for a column that is not drawn. */
+    bool has_text;        /* One that has only numbers is set to the right, and never narrowed. */
+    bool of_window;
 };
 
-/* Makes room for some events, one a line. Returns true if the heading has changed. */
-bool picture_fit(struct picture *picture, struct text lines);
+/* Zero it, and set the first members. Widths are those of the thread's locale. */
+struct picture {
+    size_t widest_cell;
+    bool bold_heading;
+    enum { BOUNDS_AS_GIVEN, BOUNDS_AS_TIMES, BOUNDS_LEFT_OUT } bounds; /* Of windows. */
+
+    struct grid grid;
+    struct picture_column columns[MOST_SHOWN_COLUMNS];
+    size_t room, columns_off_screen;
+    struct buffer cell, time;
+};
+
+/* Makes room for some events, one a line, in lines of at most `room` places. Columns of text are
+ * narrowed to fit, and then the last are left off. Returns true if the heading has changed. */
+bool picture_fit(struct picture *picture, struct text lines, size_t room);
 void picture_free(struct picture *picture);
 
-/* Each appends one line, of at most `room` places. The widest columns are narrowed to fit. */
-void picture_draw_heading(struct picture *picture, size_t room, struct buffer *out);
-void picture_draw_row(struct picture *picture, struct text event, size_t room, struct buffer *out);
+/* Each appends one line. */
+void picture_draw_heading(struct picture *picture, struct buffer *out);
+void picture_draw_row(struct picture *picture, struct text event, struct buffer *out);
+void picture_draw_remark(struct picture *picture, struct text remark, struct buffer *out);
 
 #endif
