@@ -9,7 +9,12 @@
 #include "mantis-sink/rotation.h"
 #include "mantis-sink/sinks.h"
 
-enum { PLENTY = 1 << 20, USUAL_BYTES = 128 << 20, USUAL_PERIOD_MS = 60000 };
+enum {
+    PLENTY = 1 << 20,
+    USUAL_BYTES = 128 << 20,
+    USUAL_PERIOD_MS = 60000,
+    MOST_HELD = USUAL_BYTES
+};
 
 struct config {
     struct format_options format;
@@ -31,7 +36,7 @@ struct sink {
 
     /* Of the object being written. */
     struct s3_upload upload;
-    struct buffer key, unpacked;
+    struct buffer key, unpacked, events;
     int64_t count, size, due_at;
 };
 
@@ -60,12 +65,13 @@ static void begin_object(struct sink *self) {
 static void end_object(struct sink *self, struct error *failure) {
     if (failure) {
         error_prefix(failure, self->s3.aws.remote.retry.name);
-        dispatch_give_up(&self->dispatch, self->count, TEXT(""), failure);
+        dispatch_give_up(&self->dispatch, self->count, buffer_text(&self->events), failure);
         self->dispatch.satisfied = true;
     } else {
         dispatch_count_delivered(&self->dispatch, self->count, (size_t)self->size);
     }
     s3_end_upload(&self->s3, &self->upload);
+    buffer_reset(&self->events);
     self->count = 0;
     self->due_at = NEVER;
 }
@@ -75,28 +81,48 @@ static void pack_some(struct sink *self) {
     buffer_reset(&self->unpacked);
 }
 
+static int send_rest(struct sink *self, struct error *err) {
+    pack_some(self);
+    return s3_finish(&self->s3, &self->upload, err);
+}
+
 static void finish_object(struct sink *self) {
     struct error err;
-    pack_some(self);
-    end_object(self, s3_finish(&self->s3, &self->upload, &err) < 0 ? &err : NULL);
+    end_object(self, send_rest(self, &err) < 0 ? &err : NULL);
+}
+
+/* For --rejects, the events of an object are held until it is stored: all of them, or none. */
+static void count_event(struct sink *self) {
+    const bool holding = self->count++ == 0 || self->events.length > 0;
+    if (!holding || !self->dispatch.run->options.rejects)
+        return;
+    if (self->events.length > MOST_HELD) {
+        buffer_free(&self->events);
+        return;
+    }
+    buffer_append_text(&self->events, self->dispatch.feed.line);
+    buffer_append_byte(&self->events, '\n');
 }
 
 static void take(struct dispatch *dispatch, struct text record) {
     struct sink *self = sink_of(dispatch);
-    if (self->count > 0 && (int64_t)record.length >= self->config->rotation.bytes - self->size)
-        finish_object(self);
-    if (dispatch->satisfied) {
-        dispatch->run->counters.dropped++;
-        return;
+    struct error err;
+    if (self->count > 0 && (int64_t)record.length >= self->config->rotation.bytes - self->size) {
+        const bool failed = send_rest(self, &err) < 0;
+        if (failed)
+            count_event(self); /* The one in hand is lost with the others. */
+        end_object(self, failed ? &err : NULL);
+        if (failed)
+            return;
     }
-    if (self->count++ == 0)
+    if (self->count == 0)
         begin_object(self);
+    count_event(self);
     buffer_append_text(&self->unpacked, record);
     buffer_append_byte(&self->unpacked, '\n');
     self->size += (int64_t)record.length + 1;
     if (self->unpacked.length < PLENTY)
         return;
-    struct error err;
     pack_some(self);
     if (s3_send_if_plenty(&self->s3, &self->upload, &err) < 0)
         end_object(self, &err);
@@ -115,20 +141,40 @@ static void settle(struct dispatch *dispatch) {
         finish_object(sink_of(dispatch));
 }
 
+/* An empty result must not leave an older object to pass for it. */
+static void write_if_empty(struct sink *self) {
+    const struct run *run = self->dispatch.run;
+    if (self->config->stem || self->key.length > 0 || run->halted || run_cut_short(run))
+        return;
+    begin_object(self);
+    finish_object(self);
+}
+
+/* A mistake is better found now than when the first object is full. */
+static int connect_to(struct sink *self, const struct errand *errand, struct error *err) {
+    const struct config *config = self->config;
+    const char *url = errand->operands.items[0];
+    if (s3_open(&self->s3, retry_new(errand->run, url, &config->retry, true), config->place.bucket,
+                err) < 0)
+        return -1;
+    return !errand->run->halted && s3_probe(&self->s3, err) < 0 ? error_prefix(err, url) : 0;
+}
+
 static void run_s3(struct errand *errand) {
     static const struct carrier carrier = {take, attend, settle, NULL};
     const struct config *config = errand->config;
     struct sink self = {.config = config, .writer_id = (uint32_t)random_seed(), .due_at = NEVER};
     struct error err;
-    if (s3_open(&self.s3, retry_new(errand->run, errand->operands.items[0], &config->retry, true),
-                config->place.bucket, &err) < 0)
+    if (connect_to(&self, errand, &err) < 0)
         run_fail(errand->run, &err);
     dispatch_open(&self.dispatch, errand, &config->format, config->layout.format);
     dispatch_run(&self.dispatch, &carrier);
+    write_if_empty(&self);
     dispatch_close(&self.dispatch);
     s3_close(&self.s3);
     buffer_free(&self.key);
     buffer_free(&self.unpacked);
+    buffer_free(&self.events);
 }
 
 /* A key with an extension is the name of an object. Any other is a folder. */

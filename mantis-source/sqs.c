@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libcommon/base/alloc.h"
+#include "libcommon/base/table.h"
 #include "libcommon/base/utf8.h"
 #include "libcommon/cli/report.h"
 #include "libcommon/event/parser.h"
@@ -13,6 +14,7 @@
 #include "mantis-source/sources.h"
 
 enum { MOST_AT_ONCE = 10, LONG_WAIT_SECONDS = 20, SHORT_WAIT_SECONDS = 1 };
+enum { MOST_REMEMBERED = 100000, REST_MS = 1000 };
 
 struct config {
     const char *until;
@@ -42,6 +44,7 @@ struct polling {
     struct arena arena; /* For one round. */
     struct buffer request, spare;
     const char *message_name;
+    struct table left; /* The names of the messages that were rejected, and are still queued. */
     bool warned;
 };
 
@@ -63,7 +66,7 @@ static struct value call(struct polling *self, const char *action, int64_t wait_
                                  .timeout_ms = 1000 * wait_seconds + remote->retry.timeout_ms};
     strings_add(arena, &spec.headers,
                 arena_printf(arena, "X-Amz-Target: AmazonSQS.%s", action).data);
-    if (remote_ask(remote, aws_sign(&self->aws, spec, arena), err) < 0)
+    if (aws_ask(&self->aws, spec, err) < 0)
         return MISSING_VALUE;
     const struct value answer =
         parser_read(&(struct parser){.max_depth = 16}, remote->outcome.body);
@@ -89,19 +92,32 @@ static const char *locate(struct outlet *outlet) {
     return CONTAINER_OF(outlet, struct polling, outlet)->message_name;
 }
 
+static struct text name_of(struct polling *self, struct value message) {
+    const char *id = json_get_string(message, "MessageId", &self->arena);
+    return arena_printf(&self->arena, "message %s", id ? id : "");
+}
+
+static void remember_left(struct polling *self, struct text name) {
+    if (self->left.count == MOST_REMEMBERED)
+        table_remove(&self->left, table_first(&self->left));
+    table_insert(&self->left, name);
+}
+
 /* Returns true if it is done with. One that is rejected and not kept stays for the dead-letter
- * queue.
- */
+ * queue, and is not counted again when it comes back. */
 static bool take_message(struct polling *self, struct value message) {
     struct outlet *outlet = &self->outlet;
     const struct value body = json_get(message, "Body");
-    const char *id = json_get_string(message, "MessageId", &self->arena);
+    const struct text name = name_of(self, message);
     const int64_t taken = outlet->taken, rejected = outlet->rejected;
-    self->message_name = arena_printf(&self->arena, "message %s", id ? id : "").data;
-    if (!value_is_string(body))
+    self->message_name = name.data;
+    if (!value_is_string(body) || table_find(&self->left, name))
         return false;
     outlet_take_message(outlet, self->decoder, string_content(body, &self->spare));
-    return outlet->taken > taken || outlet->rejected == rejected || outlet->run->options.rejects;
+    if (outlet->taken > taken || outlet->rejected == rejected || outlet->run->options.rejects)
+        return true;
+    remember_left(self, name);
+    return false;
 }
 
 /* Writes the messages out, and makes the request that deletes them. Returns how many that has. */
@@ -138,23 +154,40 @@ static int delete_taken(struct polling *self, struct error *err) {
     return 0;
 }
 
+static bool has_news(struct polling *self, struct value messages) {
+    struct value none, message;
+    for (struct walk walk = walk_start(messages); walk_next(&walk, &none, &message);)
+        if (!table_find(&self->left, name_of(self, message)))
+            return true;
+    return false;
+}
+
 static int poll_queue(struct polling *self, struct error *err) {
+    size_t stale = 0;
     for (struct retry *retry = &self->aws.remote.retry; !retry_must_stop(retry);) {
         arena_reset(&self->arena);
         const struct value answer = receive(self, err), messages = json_get(answer, "Messages");
         if (value_is_null(answer))
             return retry_must_stop(retry) ? 0 : -1;
-        if (json_count(messages) == 0 && self->config->until)
-            return 0;
-        if (take_messages(self, messages) > 0 && delete_taken(self, err) < 0)
-            return -1;
+        if (has_news(self, messages)) {
+            stale = 0;
+            if (take_messages(self, messages) > 0 && delete_taken(self, err) < 0)
+                return -1;
+        } else if (self->config->until) {
+            /* New messages may stand behind those that have come back, until one has twice. */
+            stale += json_count(messages);
+            if (json_count(messages) == 0 || stale > self->left.count)
+                return 0;
+        } else if (json_count(messages) > 0) { /* A queue may hand them back at once. */
+            run_wait(self->outlet.run, -1, REST_MS);
+        }
     }
     return 0;
 }
 
 static void run_sqs(struct errand *errand) {
     const struct config *config = errand->config;
-    struct polling self = {config, .queue = errand->operands.items[0]};
+    struct polling self = {config, .queue = errand->operands.items[0], .left = table_new(1)};
     outlet_open(&self.outlet, errand, &config->format);
     self.outlet.locate = locate;
     self.decoder =
@@ -170,6 +203,7 @@ static void run_sqs(struct errand *errand) {
     decoder_free(self.decoder);
     outlet_close(&self.outlet);
     arena_free(&self.arena);
+    table_free(&self.left);
     buffer_free(&self.request);
     buffer_free(&self.spare);
 }

@@ -8,6 +8,7 @@
 #include "libcommon/base/utf8.h"
 #include "libcommon/event/parser.h"
 #include "libcommon/json/walk.h"
+#include "libcommon/net/endpoint.h"
 
 bool xml_take(struct text *xml, const char *name, struct text *inside) {
     char opening[64], closing[64];
@@ -50,15 +51,25 @@ const char *xml_find(struct text xml, const char *name, struct arena *arena) {
 }
 
 /* S3 complains in XML, and SQS in JSON. */
+static const char *read_code(struct text complaint, struct arena *arena) {
+    const struct value json = parser_read(&(struct parser){.max_depth = 8}, complaint);
+    const char *type = json_get_string(json, "__type", arena);
+    if (!type)
+        return xml_find(complaint, "Code", arena);
+    return strchr(type, '#') ? strchr(type, '#') + 1 : type;
+}
+
+static const char *read_message(struct text complaint, struct arena *arena) {
+    const struct value json = parser_read(&(struct parser){.max_depth = 8}, complaint);
+    const char *message = json_get_string(json, "message", arena);
+    message = message ? message : json_get_string(json, "Message", arena);
+    return message ? message : xml_find(complaint, "Message", arena);
+}
+
 static void explain(const struct outcome *outcome, struct error *words) {
     struct arena arena = {0};
-    const struct value json = parser_read(&(struct parser){.max_depth = 8}, outcome->body);
-    const char *code = json_get_string(json, "__type", &arena);
-    const char *message = json_get_string(json, "message", &arena);
-    code = code ? code + (strchr(code, '#') ? strcspn(code, "#") + 1 : 0)
-                : xml_find(outcome->body, "Code", &arena);
-    message = message ? message : json_get_string(json, "Message", &arena);
-    message = message ? message : xml_find(outcome->body, "Message", &arena);
+    const char *code = read_code(outcome->body, &arena);
+    const char *message = read_message(outcome->body, &arena);
     const char *advice =
         outcome->status == 401 || outcome->status == 403
             ? "; check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and what they allow"
@@ -124,6 +135,41 @@ int aws_open(struct aws *aws, struct retry retry, const char *service, const cha
 void aws_close(struct aws *aws) {
     remote_close(&aws->remote);
     arena_free(&aws->arena);
+}
+
+bool aws_has_said(const struct aws *aws, const char *const *codes) {
+    struct arena arena = {0};
+    const char *code = read_code(aws->remote.outcome.body, &arena);
+    while (code && *codes && strcmp(code, *codes) != 0)
+        codes++;
+    arena_free(&arena);
+    return code && *codes;
+}
+
+void aws_explain(const struct aws *aws, struct error *err) {
+    explain(&aws->remote.outcome, err);
+    secrets_hide(aws->remote.secrets, err);
+}
+
+bool aws_may_retry(struct aws *aws, struct error *err) {
+    static const char *const passing[] = {"RequestTimeout",      "RequestThrottled",
+                                          "ThrottlingException", "KmsThrottled",
+                                          "OverLimit",           NULL};
+    if (!aws_has_said(aws, passing))
+        return remote_may_retry(&aws->remote, err);
+    aws_explain(aws, err);
+    return retry_wait(&aws->remote.retry, err, aws->remote.outcome.retry_after_ms);
+}
+
+int aws_ask(struct aws *aws, struct exchange_spec spec, struct error *err) {
+    struct arena arena = {0};
+    spec = aws_sign(aws, spec, &arena);
+    bool answered;
+    do
+        answered = remote_try(&aws->remote, spec);
+    while (!answered && aws_may_retry(aws, err));
+    arena_free(&arena);
+    return answered ? 0 : -1;
 }
 
 struct exchange_spec aws_sign(const struct aws *aws, struct exchange_spec spec,

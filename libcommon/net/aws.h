@@ -22,6 +22,15 @@ void aws_close(struct aws *aws);
 struct exchange_spec aws_sign(const struct aws *aws, struct exchange_spec spec,
                               struct arena *arena);
 
+/* As remote_may_retry() and remote_ask(), but AWS gives some passing faults a status of 400 or 403.
+ * The second signs the request. */
+bool aws_may_retry(struct aws *aws, struct error *err);
+int aws_ask(struct aws *aws, struct exchange_spec spec, struct error *err);
+
+/* Of the last attempt. `codes` ends with NULL. */
+bool aws_has_said(const struct aws *aws, const char *const *codes);
+void aws_explain(const struct aws *aws, struct error *err);
+
 /* Takes the next element of that name from the front of some XML, and gives what is inside it. This
  * is no parser: it serves for the flat answers of S3. */
 bool xml_take(struct text *xml, const char *name, struct text *inside);

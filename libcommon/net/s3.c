@@ -7,7 +7,7 @@
 #include "libcommon/cli/units.h"
 #include "libcommon/net/form.h"
 
-enum { PART_SIZE = 8 << 20, MOST_PARTS = 10000 };
+enum { PART_SIZE = 8 << 20, MOST_PARTS = 10000, BRIEFLY_MS = 1000 };
 
 int s3_read_url(const char *url, struct arena *arena, struct s3_place *place, struct error *err) {
     const char *bucket = strncasecmp(url, "s3://", strlen("s3://")) ? "" : url + strlen("s3://");
@@ -40,12 +40,34 @@ static struct buffer url_of(const struct s3 *s3, const char *key) {
 
 /* Frees the URL. */
 static int ask(struct s3 *s3, struct buffer url, struct exchange_spec spec, struct error *err) {
-    struct arena arena = {0};
     spec.url = url.data;
-    const int status = remote_ask(&s3->aws.remote, aws_sign(&s3->aws, spec, &arena), err);
-    arena_free(&arena);
+    const int status = aws_ask(&s3->aws, spec, err);
     buffer_free(&url);
     return status;
+}
+
+/* For a request whose failure does no harm. Frees the URL. */
+static void try_briefly(struct s3 *s3, struct buffer url, const char *method) {
+    const struct exchange_spec spec = {.url = url.data, .method = method, .timeout_ms = BRIEFLY_MS};
+    struct arena arena = {0};
+    remote_try(&s3->aws.remote, aws_sign(&s3->aws, spec, &arena));
+    arena_free(&arena);
+    buffer_free(&url);
+}
+
+/* AccessDenied proves nothing, since a writer need not be allowed to list. */
+int s3_probe(struct s3 *s3, struct error *err) {
+    static const char *const hopeless[] = {
+        "NoSuchBucket",   "InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken",
+        "InvalidTokenId", "ExpiredToken",       "PermanentRedirect",     NULL};
+    struct buffer url = url_of(s3, NULL);
+    form_add(&url, "list-type", TEXT("2"));
+    form_add(&url, "max-keys", TEXT("1"));
+    try_briefly(s3, url, NULL);
+    if (!aws_has_said(&s3->aws, hopeless))
+        return 0;
+    aws_explain(&s3->aws, err);
+    return -1;
 }
 
 static int read_page(struct s3_listing *listing, struct text xml, struct error *err) {
@@ -125,7 +147,7 @@ int s3_get(struct s3 *s3, const struct s3_object *object, int64_t offset,
     struct buffer url = url_of(s3, object->key);
     while (download.offset < object->size) {
         try_download(s3, url.data, object->etag, &download);
-        if (download.offset < object->size && !remote_may_retry(download.remote, err))
+        if (download.offset < object->size && !aws_may_retry(&s3->aws, err))
             break;
     }
     buffer_free(&url);
@@ -216,16 +238,8 @@ int s3_finish(struct s3 *s3, struct s3_upload *upload, struct error *err) {
 }
 
 void s3_end_upload(struct s3 *s3, struct s3_upload *upload) {
-    enum { BRIEFLY_MS = 1000 };
-    if (upload->id.length > 0) {
-        struct buffer url = url_of_upload(s3, upload);
-        struct arena arena = {0};
-        const struct exchange_spec spec = {
-            .url = url.data, .method = "DELETE", .timeout_ms = BRIEFLY_MS};
-        remote_try(&s3->aws.remote, aws_sign(&s3->aws, spec, &arena));
-        arena_free(&arena);
-        buffer_free(&url);
-    }
+    if (upload->id.length > 0)
+        try_briefly(s3, url_of_upload(s3, upload), "DELETE");
     buffer_free(&upload->unsent);
     buffer_free(&upload->id);
     buffer_free(&upload->parts);

@@ -20,6 +20,9 @@ struct s3 {
 int s3_open(struct s3 *s3, struct retry retry, const char *bucket, struct error *err);
 void s3_close(struct s3 *s3);
 
+/* Asks once, and fails only if the answer shows that no request can succeed. */
+int s3_probe(struct s3 *s3, struct error *err);
+
 struct s3_object {
     const char *key, *etag;
     int64_t size;
