@@ -122,8 +122,10 @@ static void report_undelivered(const struct dispatch *dispatch) {
     const char *rejects = dispatch->run->options.rejects;
     const int64_t count = dispatch->undelivered;
     struct buffer words = {0};
-    buffer_printf(&words, "%.700s; %" PRId64 " event%s not delivered", dispatch->cause.message,
-                  count, count == 1 ? " was" : "s were");
+    buffer_printf(&words, "%s", dispatch->cause.message);
+    if (count > 0)
+        buffer_printf(&words, "; %" PRId64 " event%s not delivered", count,
+                      count == 1 ? " was" : "s were");
     if (rejects && dispatch->kept > 0 && dispatch->kept == count)
         buffer_printf(&words, ", but kept in %s", rejects);
     else if (rejects && dispatch->kept > 0)

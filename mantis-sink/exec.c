@@ -4,7 +4,7 @@
 
 #include "libcommon/base/alloc.h"
 #include "libcommon/cli/command_words.h"
-#include "mantis-sink/dispatch.h"
+#include "mantis-sink/batch.h"
 #include "mantis-sink/sinks.h"
 
 enum { LOOK_EVERY_MS = 100 };
@@ -25,7 +25,7 @@ struct sink {
     const struct child *child;
     struct writer writer;
     bool begun;
-    int64_t unsent;
+    struct batch batch;
 };
 
 static struct sink *sink_of(struct dispatch *dispatch) {
@@ -33,21 +33,21 @@ static struct sink *sink_of(struct dispatch *dispatch) {
 }
 
 static void take(struct dispatch *dispatch, struct text record) {
-    struct sink *self = sink_of(dispatch);
-    if (!self->begun)
-        buffer_append_text(&self->writer.pending, encoder_header(&dispatch->encoder));
-    self->begun = true;
-    buffer_append_text(&self->writer.pending, record);
-    buffer_append_byte(&self->writer.pending, '\n');
-    self->unsent++;
+    batch_add(&sink_of(dispatch)->batch, dispatch, record, true);
 }
 
 static void flush(struct dispatch *dispatch) {
     struct sink *self = sink_of(dispatch);
-    const size_t bytes = self->writer.pending.length;
-    if (writer_flush(&self->writer))
-        dispatch_count_delivered(dispatch, self->unsent, bytes);
-    self->unsent = 0;
+    if (self->batch.count == 0)
+        return;
+    if (!self->begun)
+        writer_put(&self->writer, encoder_header(&dispatch->encoder), 0);
+    self->begun = true;
+    if (!writer_put(&self->writer, buffer_text(&self->batch.bytes), 0) ||
+        !writer_flush(&self->writer))
+        return;
+    dispatch_count_delivered(dispatch, (int64_t)self->batch.count, self->batch.bytes.length);
+    batch_drop_first(&self->batch, self->batch.count);
 }
 
 /* Like head, a program is free to stop reading. Its status says whether all is well. */
@@ -84,8 +84,10 @@ static void run_exec(struct errand *errand) {
     if (dispatch_open(&self.dispatch, errand, &config->format,
                       format_or(&config->format, FORMAT_NDJSON)) &&
         feed_child(&self, &config->child, &err) < 0)
-        run_fail(errand->run, &err);
+        dispatch_give_up(&self.dispatch, (int64_t)self.batch.count,
+                         batch_lines(&self.batch, 0, self.batch.count), &err);
     dispatch_close(&self.dispatch);
+    batch_free(&self.batch);
 }
 
 static int check(struct errand *errand, struct error *err) {

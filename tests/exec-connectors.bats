@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The exec source and sink.
+# shellcheck disable=SC2016 # Commands are quoted for another shell, or for none.
 
 load helpers
 
@@ -85,6 +86,15 @@ family_is_gone() {
     ends job 1
     has err 'failed with status 4'
     numbered 1 | gives mantis-sink exec 'grep absent' --
+}
+
+@test "what a failing program would not take is counted and kept, and other sinks have it" {
+    numbered 500000 >in
+    exits 1 mantis-sink --stats --rejects kept exec false --and file all.ndjson <in
+    has err 'failed with status 1' 'events were not delivered, but kept in kept'
+    stats_say ".in == $(wc -l <all.ndjson) and .dropped == $(wc -l <kept) and
+        .out + .dropped == 2 * .in"
+    tail -n "$(wc -l <kept)" all.ndjson | cmp - kept
 }
 
 @test "after Ctrl-C the sink's program still gets everything, and its end of input" {
