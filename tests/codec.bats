@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # --codec, with examples/statsd-codec.c and the codecs of fixtures/codecs.c.
+# shellcheck disable=SC2154 # The helpers set variables.
 
 load helpers
 load web

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # mantis-source http.
+# shellcheck disable=SC2154 # The helpers set variables.
 
 load helpers
 load web

@@ -129,8 +129,10 @@ static int load_url(struct endpoint *endpoint, const char *path, struct error *e
     for (size_t i = 0; i < lines.count; i++)
         if (*lines.items[i] && count++ == 0)
             endpoint->url = lines.items[i];
-    if (count != 1 || !is_sound_url(endpoint->url))
-        return error_set(err, "%s must hold one http:// or https:// URL, and nothing else", path);
+    if (count != 1 || !is_sound_url(endpoint->url)) {
+        error_set(err, "%s must hold one http:// or https:// URL, and nothing else", path);
+        return -1;
+    }
     add_secret(endpoint, text_of(text_end(authority_of(endpoint->url))), "/?&=");
     return 0;
 }
