@@ -31,7 +31,8 @@ load web
     padded 1 5000 >in
     exits 1 mantis-sink --stats file /dev/full --and http "$(url_of r)" <in
     has err 'No space left'
-    stats_say ".in > 0 and .in - .dropped == $(wc -l <r/accepted)"
+    unsent=$(sed -n 's/.*before a sink had begun; \([0-9]*\) .*/\1/p' err)
+    stats_say ".in > 0 and .in == ${unsent:-0} + $(wc -l <r/accepted)"
 }
 
 @test "with --and, each sink that fails says so" {
