@@ -136,9 +136,18 @@ static int64_t attend(struct dispatch *dispatch, bool idle UNUSED) {
     return self->due_at - now;
 }
 
+/* Part of a result must not take the place of a whole one. A series replaces nothing. */
 static void settle(struct dispatch *dispatch) {
-    if (sink_of(dispatch)->count > 0)
-        finish_object(sink_of(dispatch));
+    struct sink *self = sink_of(dispatch);
+    if (self->count == 0)
+        return;
+    if (dispatch->run->failed && !self->config->stem) {
+        struct error err;
+        error_set(&err, "it is left as it was, since the run has failed");
+        end_object(self, &err);
+    } else {
+        finish_object(self);
+    }
 }
 
 /* An empty result must not leave an older object to pass for it. */

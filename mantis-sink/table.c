@@ -225,18 +225,16 @@ static bool supersedes(const struct sink *self, struct window window, bool after
 }
 
 static void note_window(struct sink *self, struct text event, bool after_pause) {
-    struct window window;
-    if (!window_of(event, &window)) {
+    struct window window = {0};
+    const bool has_window = window_of(event, &window);
+    const bool is_new = window.end != self->window.end || window.start != self->window.start;
+    if (!has_window || (is_new && !supersedes(self, window, after_pause))) {
         start_scrolling(self);
-    } else if (window.end == self->window.end && window.start == self->window.start) {
-        self->window = window;
-    } else if (supersedes(self, window, after_pause)) {
+    } else if (is_new) {
         draw(&self->dispatch);
         forget_rows(self);
-        self->window = window;
-    } else {
-        start_scrolling(self);
     }
+    self->window = window;
 }
 
 static void take(struct dispatch *dispatch, struct text event) {

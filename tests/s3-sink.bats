@@ -47,6 +47,17 @@ has_objects() {
     has head '-3"'
 }
 
+@test "a run that fails leaves the old object, and no parts" {
+    use_s3
+    numbered 1 | put_object a.ndjson
+    { requests 30000 && echo bad; } | exits 1 mantis-sink s3 "s3://$bucket/a.ndjson" --strict
+    has err 'left as it was' '30000 events were not delivered'
+    get_object a.ndjson | cmp - <(numbered 1)
+    s3_request "$bucket?prefix=a.ndjson&uploads=" >uploads
+    has uploads ListMultipartUploadsResult
+    lacks uploads '<Upload>'
+}
+
 @test "a series is cut by size, in order, each with its header, and two runs never clash" {
     use_s3
     for _ in 1 2; do

@@ -111,7 +111,7 @@ load aws
     listing p/b.csv 8 >list
     response 206 $'2\n3\n' >rest
     start_replayer s3 list rest
-    echo '{"version":1,"source":"s3","position":{"url":"s3://b/p/","after":"p/a%20a","key":"p/b.csv","etag":"%22e%22","offset":4,"line":2,"preamble":"n\n"}}' >state
+    lines '{"version":1,"source":"s3","position":{"url":"s3://b/p/","after":"p/a%20a","key":"p/b.csv","etag":"%22e%22","offset":4,"line":2,"preamble":"n\n"}}' >state
     exits 1 mantis-source s3 s3://b/q/ --state state
     has err 'is a position in s3://b/p/'
     gives mantis-source s3 s3://b/p/ --state state -- '{"n":2}' '{"n":3}'
@@ -123,11 +123,11 @@ load aws
     use_mock s3
     all=$(numbered 4)
     listing a 31 >list
-    response 200 "${all:0:11}" 31 >cut
+    response 200 "${all:0:11}" 31 >broken
     complaint 400 RequestTimeout >slow
-    response 206 "${all:11:9}" 20 >more
+    response 206 "${all:11:9}" 20 >further
     response 200 "$all" >whole
-    start_replayer s3 list cut slow more whole
+    start_replayer s3 list broken slow further whole
     MANTIS_TOKEN=ours exits 0 mantis-source s3 s3://b/a
     numbered 4 | cmp - out
     has s3/4.head 'Range: bytes=11-' 'If-Match: "e"' 'AWS4-HMAC-SHA256 Credential=testkey/'
@@ -138,9 +138,9 @@ load aws
 @test "an object that is replaced meanwhile is a failure" {
     use_mock s3
     listing a 16 >list
-    response 200 $'{"n":1}\n{' 16 >cut
+    response 200 $'{"n":1}\n{' 16 >broken
     complaint 412 PreconditionFailed >changed
-    start_replayer s3 list cut changed
+    start_replayer s3 list broken changed
     exits 1 mantis-source s3 s3://b/a
     has err 's3://b/a: it was replaced'
     is out '{"n":1}'
@@ -156,7 +156,7 @@ load aws
     exits 1 mantis-source s3 s3://b/
     has err 'not a listing'
     AWS_SESSION_TOKEN=sesame exits 1 mantis-source s3 s3://b/
-    has err InvalidToken
+    has err InvalidToken AWS_SESSION_TOKEN
     lacks err sesame
 }
 

@@ -20,7 +20,7 @@ one_message() {
     numbered 25 | enqueue
     enqueue $'{\n  "text": "é\\n"\n}'
     exits 0 mantis-source sqs "$queue" --until end
-    jq -c . out | sort | diff - <({ numbered 25 && echo '{"text":"é\n"}'; } | sort)
+    jq -c . out | sort | diff - <({ numbered 25 && lines '{"text":"é\n"}'; } | sort)
     (($(wc -l <out) == 26))
     queue_holds 0 0
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # mantis-sink table, in a pipe and on a pseudo-terminal.
+# shellcheck disable=SC2154 # "started" is the helpers'.
 
 load helpers
 

@@ -66,18 +66,23 @@ static const char *read_message(struct text complaint, struct arena *arena) {
     return message ? message : xml_find(complaint, "Message", arena);
 }
 
+static const char *advice_for(int status, const char *code) {
+    if (strstr(code, "Token"))
+        return "; check AWS_SESSION_TOKEN";
+    if (status == 301 || strcmp(code, "AuthorizationHeaderMalformed") == 0)
+        return "; check AWS_REGION";
+    return status == 401 || status == 403
+               ? "; check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and what they allow"
+               : "";
+}
+
 static void explain(const struct outcome *outcome, struct error *words) {
     struct arena arena = {0};
     const char *code = read_code(outcome->body, &arena);
     const char *message = read_message(outcome->body, &arena);
-    const char *advice =
-        outcome->status == 401 || outcome->status == 403
-            ? "; check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and what they allow"
-        : outcome->status == 301 ? "; check AWS_REGION"
-                                 : "";
     if (code && !outcome->fault)
         error_set(words, "HTTP %d, %.100s%s%.600s%s", outcome->status, code, message ? ": " : "",
-                  message ? message : "", advice);
+                  message ? message : "", advice_for(outcome->status, code));
     else
         outcome_explain(outcome, words);
     arena_free(&arena);
