@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # mantis-source file --follow.
+# shellcheck disable=SC2154 # helpers.bash sets "started".
 
 load helpers
 
@@ -57,6 +58,17 @@ has_let_go() {
     wait_until has_lines out 2
     echo '{"n":3}' >>in.1
     stops_with 0 '{"n":1}' '{"n":2}' '{"n":3}'
+}
+
+@test "a file that is renamed while it waits for its turn is still read" {
+    numbered 300000 >a
+    echo '{"last":1}' >b
+    make_stalled
+    start job mantis-source file a b --follow >stalled
+    wait_until holds_open a
+    mv b b.1
+    start reader grep -m 1 last <stalled >out
+    ends reader 0
 }
 
 @test "a file that is removed is read to its very end, and let go" {

@@ -153,10 +153,10 @@ fails_on() {
 @test "logfmt gives pairs, and text gives lines" {
     reads in.logfmt 'a=1 b="x \\"y\\"" c= d e=false id=007 p="C:\\dir"\r\n\n' -- \
         '{"a":1,"b":"x \"y\"","c":"","d":true,"e":false,"id":"007","p":"C:\\dir"}'
-    lines 'just words' 'a="open' 'a=1' >in.logfmt
+    lines 'just words' 'a="open' 'a=1' $'a=2\ra=3' >in.logfmt
     exits 3 mantis-source file in.logfmt
     is out '{"a":1}'
-    has err 'line 1: not logfmt' 'line 2: not logfmt'
+    has err 'line 1: not logfmt' 'line 2: not logfmt' 'line 4: lines end in CR alone'
     reads in.log '1\r\n\n "a"\x00\t' --format text -- '{"line":"1"}' '{"line":" \"a\"\u0000\t"}'
 }
 
@@ -174,6 +174,15 @@ fails_on() {
     exits 3 mantis-source file in.json --max-depth 2
     is out '{"a":[]}'
     has err --max-depth
+}
+
+@test "a header past --max-event stops the file, and no row takes its place" {
+    for header in "$(repeated x 30)" a,,,,,b; do
+        lines "$header" 1 2 >in.csv
+        exits 1 mantis-source file in.csv --max-event 20
+        has err 'the header is longer' --max-event
+        is out
+    done
 }
 
 @test "lines that each open something are not read again and again" { # That would take hours.

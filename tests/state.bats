@@ -103,6 +103,14 @@ next() {
     has err 'in has been replaced'
 }
 
+@test "a stranger that has the inode of an empty file is not taken for it" {
+    touch in
+    next 'in*' --
+    mv in other
+    numbered 1 >other
+    next 'in*' --
+}
+
 @test "the place of a file outlasts a run that does not read it, and not the file" {
     numbered 1 | tee a >b
     next a -- '{"n":1}'

@@ -21,7 +21,8 @@ size_t utf8_check(const char *at, const char *end) {
 const char *utf8_find_invalid(struct text text) {
     const char *end = text_end(text);
     for (const char *at = text.data; at < end;) {
-        const size_t length = utf8_check(at, end);
+        const bool is_ascii = end - at >= 8 && !(load_word(at) & UINT64_C(0x8080808080808080));
+        const size_t length = is_ascii ? 8 : (uint8_t)*at < 0x80 ? 1 : utf8_check(at, end);
         if (length == 0)
             return at;
         at += length;

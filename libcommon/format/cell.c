@@ -8,6 +8,8 @@
 #include "libcommon/json/string.h"
 #include "libcommon/json/walk.h"
 
+enum { SHORT_OF_ANY_LIMIT = sizeof "9e99" - 1 };
+
 /* From the first digit that is not 0 to the last. */
 static size_t significant_digits(struct text numeral) {
     size_t seen = 0, significant = 0;
@@ -22,6 +24,8 @@ bool cell_is_number(struct text cell) {
     if (cell.length == 0 || (!is_digit(*cell.data) && *cell.data != '-') ||
         parser_skip_atom(cell.data, text_end(cell)) != text_end(cell))
         return false;
+    if (cell.length <= SHORT_OF_ANY_LIMIT)
+        return true;
     bool has_point = false, has_exponent = false;
     for (size_t i = 0; i < cell.length; i++) {
         has_point |= cell.data[i] == '.';
@@ -36,6 +40,23 @@ bool cell_is_number(struct text cell) {
     return digits <= DBL_DECIMAL_DIG && (digits == 0 || isnormal(number_real(number)));
 }
 
+/* For the JSON and the quotations that cells often hold. Returns false at anything rarer. */
+static bool write_printable_ascii(struct buffer *out, struct text cell) {
+    char *to = buffer_reserve(out, 2 * cell.length + 2);
+    *to++ = '"';
+    for (const char *at = cell.data, *end = text_end(cell); at < end; at++) {
+        const char c = *at;
+        if ((uint8_t)c < ' ' || (uint8_t)c > '~')
+            return false;
+        *to = '\\';
+        to += c == '"' || c == '\\';
+        *to++ = c;
+    }
+    *to++ = '"';
+    out->length = (size_t)(to - out->data);
+    return true;
+}
+
 bool cell_write_string(struct buffer *out, struct text cell) {
     if (json_skip_plain(cell.data, text_end(cell) + 7) >= text_end(cell)) {
         char *to = buffer_reserve(out, cell.length + 2);
@@ -44,6 +65,8 @@ bool cell_write_string(struct buffer *out, struct text cell) {
         out->length += cell.length + 2;
         return true;
     }
+    if (write_printable_ascii(out, cell))
+        return true;
     if (utf8_find_invalid(cell))
         return false;
     string_write(out, cell);

@@ -10,6 +10,8 @@
 #include "libcommon/format/row.h"
 #include "libcommon/json/string.h"
 
+#define LONG_HEADER "the header is longer than the limit set by --max-event"
+
 enum { TALLEST_TITLE = 20 };
 
 struct sheet {
@@ -104,16 +106,29 @@ static const char *fault_of_header(struct text record) {
     return utf8_find_invalid(record) ? "the header is " NOT_UTF8 : NULL;
 }
 
+/* Returns false as soon as the keys alone are too long for an event. */
+static bool add_keys(struct decoder *decoder) {
+    struct sheet *sheet = decoder->state;
+    struct table taken = table_new(sizeof(size_t));
+    size_t length = 0;
+    for (size_t i = 0; i < sheet->row.count && !decoder_is_too_long(decoder, length); i++) {
+        add_key(sheet, &taken, text_trim(sheet->row.cells[i]));
+        length += sheet->keys[i].length;
+    }
+    table_free(&taken);
+    return !decoder_is_too_long(decoder, length);
+}
+
 static void take_header(struct decoder *decoder, struct text record) {
     struct sheet *sheet = decoder->state;
     if (fault_of_header(record)) {
         decoder_refuse(decoder, "%s", fault_of_header(record));
         return;
     }
-    struct table taken = table_new(sizeof(size_t));
-    for (size_t i = 0; i < sheet->row.count; i++)
-        add_key(sheet, &taken, text_trim(sheet->row.cells[i]));
-    table_free(&taken);
+    if (!add_keys(decoder)) {
+        decoder_refuse(decoder, LONG_HEADER);
+        return;
+    }
     sheet->named = row_width(&sheet->row);
     sheet->text = arena_copy(&sheet->arena, record);
     sheet->line = decoder->line + 1;
@@ -252,12 +267,23 @@ static bool take_open_line(struct decoder *decoder, struct text line, size_t lin
     return true;
 }
 
+/* If a header that is too long were passed over, a row would take its place. */
+static size_t next_line(struct decoder *decoder, struct text *line) {
+    const struct sheet *sheet = decoder->state;
+    if (sheet->count > 0 || decoder->outcome != DECODED)
+        return decoder_line(decoder, line);
+    if (!decoder_starts_long_line(decoder))
+        return decoder_first_line(decoder, line);
+    decoder_refuse(decoder, LONG_HEADER);
+    return 0;
+}
+
 static void take(struct decoder *decoder, bool last) {
     struct sheet *sheet = decoder->state;
     if (!sheet->row.separator)
         start(decoder);
     struct text line;
-    for (size_t length; (length = decoder_line(decoder, &line));) {
+    for (size_t length; (length = next_line(decoder, &line));) {
         const bool is_new = sheet->followed == 0;
         line = is_new ? without_returns(line) : line;
         if (is_new && sheet->count == 0 && study_first_line(decoder, line)) {

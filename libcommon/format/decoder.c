@@ -142,12 +142,24 @@ static void pass_long_line(struct decoder *decoder, const char *newline) {
     decoder->in_long_line = !newline;
 }
 
-size_t decoder_first_line(struct decoder *decoder, struct text *line) {
+/* Gives as much of the first line as has come, and returns its newline or NULL. */
+static const char *find_line(struct decoder *decoder, struct text *line) {
     const struct text rest = decoder->rest, fresh = text_from(rest, decoder->searched);
     const char *newline = memchr(fresh.data, '\n', fresh.length);
     *line = newline ? text_between(rest.data, newline) : rest;
     decoder->searched = line->length;
     line->length -= line->length > 0 && text_end(*line)[-1] == '\r';
+    return newline;
+}
+
+bool decoder_starts_long_line(struct decoder *decoder) {
+    struct text line;
+    find_line(decoder, &line);
+    return decoder_is_too_long(decoder, line.length);
+}
+
+size_t decoder_first_line(struct decoder *decoder, struct text *line) {
+    const char *newline = find_line(decoder, line);
     if (!decoder->in_long_line && !decoder_is_too_long(decoder, line->length))
         return newline ? decoder->searched + 1 : 0;
     pass_long_line(decoder, newline);

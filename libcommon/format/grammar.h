@@ -44,6 +44,7 @@ void decoder_pass_lines(struct decoder *decoder, size_t length, uint64_t lines);
  * has not all come. Lines that are too long are rejected on the way. */
 size_t decoder_line(struct decoder *decoder, struct text *line);
 size_t decoder_first_line(struct decoder *decoder, struct text *line); /* 0 after such a one. */
+bool decoder_starts_long_line(struct decoder *decoder);
 
 /* An event is appended to the decoding's `events`, from `start` on, and then one of these is
  * called. Rejecting takes it back. `record` is what it was made of, at the start of `rest`. */

@@ -9,7 +9,11 @@
 #include "libcommon/format/grammar.h"
 #include "libcommon/json/walk.h"
 
-enum { STREAK_TO_HURRY = 8, FURTHEST_LOOK = 1024 };
+enum {
+    STREAK_TO_HURRY = 8,
+    HURRY_EVERY = 16 << 10, /* The scanner looks so far ahead, even if it is stopped at once. */
+    FURTHEST_LOOK = 1024,
+};
 
 /* How far a record has been followed. */
 struct outline {
@@ -32,6 +36,7 @@ struct sequence {
     struct outline outline;
     uint32_t streak;         /* Records in a row that have had a line to themselves. */
     uint64_t followed_until; /* A broken record was followed this far, which is done only once. */
+    uint64_t hurry_from;     /* The offset at which it may next be hurried. */
     const char *lines_end;   /* After the last newline that is held; NULL until it is needed. */
 };
 
@@ -116,21 +121,27 @@ static enum extent follow_record(struct decoder *decoder, size_t length) {
     return extent;
 }
 
+static void accept_object(struct decoder *decoder, struct value object, bool spans_lines) {
+    const struct text record = value_span(object);
+    struct buffer *events = &decoder->decoding->events;
+    const size_t start = events->length;
+    if (spans_lines || memchr(record.data, '\r', record.length))
+        value_write(events, object);
+    else
+        buffer_append_text(events, record);
+    decoder_accept(decoder, start, record);
+}
+
 static void finish_record(struct decoder *decoder, struct text record) {
     struct sequence *self = decoder->state;
     struct decoding *decoding = decoder->decoding;
     struct parser parser = {.max_depth = (uint32_t)decoding->limits.max_depth};
     const struct value value =
         decoder_is_too_long(decoder, record.length) ? MISSING_VALUE : parser_read(&parser, record);
-    const size_t start = decoding->events.length;
-    if (value.kind != VALUE_OBJECT) {
+    if (value.kind == VALUE_OBJECT)
+        accept_object(decoder, value, self->outline.spans_lines);
+    else
         decoder_reject_json(decoder, record);
-    } else if (self->outline.spans_lines || memchr(record.data, '\r', record.length)) {
-        value_write(&decoding->events, value);
-        decoder_accept(decoder, start, record);
-    } else {
-        decoder_accept_line(decoder, record);
-    }
     const bool alone = !self->outline.spans_lines && !self->in_array;
     self->streak = alone && value.kind == VALUE_OBJECT ? self->streak + 1 : 0;
     self->by_lines = alone;
@@ -243,12 +254,16 @@ static void hurry(struct decoder *decoder) {
     }
     self->streak = 0;
     scanner_start(scanner, text_between(decoder->rest.data, self->lines_end));
+    const uint64_t start = decoder->offset;
     struct text line;
-    for (struct value event; scanner_next(scanner, &line, &event) == LINE_EVENT;) {
-        decoder_accept_line(decoder, value_span(event));
+    struct value event;
+    enum line_verdict verdict;
+    while ((verdict = scanner_next(scanner, &line, &event)) == LINE_EVENT) {
+        accept_object(decoder, event, false);
         const char *newline = text_end(line) + (*text_end(line) == '\r');
         decoder_pass_lines(decoder, (size_t)(newline + 1 - decoder->rest.data), 1);
     }
+    self->hurry_from = verdict == NO_MORE_LINES ? 0 : start + HURRY_EVERY;
 }
 
 static void pass_space(struct decoder *decoder) {
@@ -257,7 +272,8 @@ static void pass_space(struct decoder *decoder) {
     self->past_indent &= !newline;
     self->indent = newline ? 0 : self->indent + !self->past_indent;
     decoder_pass_lines(decoder, 1, newline);
-    if (newline && self->streak >= STREAK_TO_HURRY && !self->in_array)
+    if (newline && self->streak >= STREAK_TO_HURRY && !self->in_array &&
+        decoder->offset >= self->hurry_from)
         hurry(decoder);
 }
 

@@ -45,7 +45,9 @@ static const char *write_quoted(struct pairs *pairs) {
 static const char *write_value(struct pairs *pairs) {
     if (pairs->at < pairs->end && *pairs->at == '"')
         return write_quoted(pairs);
-    const struct text word = take_word(pairs, ' ');
+    const struct text word = take_word(pairs, '\r');
+    if (pairs->at < pairs->end && *pairs->at == '\r')
+        return "lines end in CR alone; convert them with tr '\\r' '\\n'";
     if (!text_equals(word, TEXT("true")) && !text_equals(word, TEXT("false")))
         return cell_write(pairs->out, word) ? NULL : NOT_UTF8;
     buffer_append_text(pairs->out, word);

@@ -147,7 +147,7 @@ static bool is_asked_for(const struct tracker *self, const char *path, bool by_n
     return false;
 }
 
-/* For a file that was rotated while we were not running. */
+/* For a file that was rotated while we were not running, or before its turn came. */
 static bool reopen_nearby(struct tracker *self, struct trail *trail) {
     struct buffer path = {0};
     buffer_printf(&path, "%.*s.", TEXT_FORMAT(text_between(trail->path, basename(trail->path))));
@@ -162,6 +162,8 @@ static bool reopen_nearby(struct tracker *self, struct trail *trail) {
     if (folder)
         closedir(folder);
     found = found && trail_open(trail, path.data, &self->outlet, &(struct error){0}) == 0;
+    if (!found)
+        trail_close(trail);
     buffer_free(&path);
     return found;
 }
@@ -187,6 +189,8 @@ static void account_for_unseen(struct tracker *self) {
 static int open_trail(struct tracker *self, struct trail *trail, struct error *err) {
     const bool has_moved = strcmp(trail->path, trail->name) != 0;
     const int status = trail_open(trail, trail->path, &self->outlet, err);
+    if (status == TRAIL_GONE)
+        reopen_nearby(self, trail);
     if (status == TRAIL_CHANGED && !has_moved)
         report("%s is not as it was when its position was saved; reading it from the start",
                trail->path);

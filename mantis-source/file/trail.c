@@ -116,14 +116,32 @@ static void start_afresh(struct trail *trail) {
     trail->settled = false;
 }
 
-static int go_to_mark(struct trail *trail, struct error *err) {
-    const struct value mark = value_of_json(buffer_text(&trail->mark));
-    read_print(mark, &trail->print);
-    if (!still_fits(trail)) {
+/* As app.log.1 and app-20240131.log are of app.log, and app.log.1.gz, which is a copy, is not. */
+static bool is_rotation_of(const char *name, const char *path) {
+    const struct format_options none = {0};
+    const char *base = basename(name);
+    return text_starts_with(text_of(basename(path)),
+                            text_between(base, strchrnul(base + (*base == '.'), '.'))) &&
+           layout_of_file(&none, name).compression == layout_of_file(&none, path).compression;
+}
+
+/* Until some of a file has been read, only its name tells it from another that has its inode. */
+static bool is_the_same_file(const struct trail *trail, const char *path) {
+    return trail->print.length > 0 ? still_fits(trail) : is_rotation_of(trail->name, path);
+}
+
+static int go_to_mark(struct trail *trail, const char *path, struct error *err) {
+    const struct value mark =
+        trail->mark.length > 0 ? value_of_json(buffer_text(&trail->mark)) : MISSING_VALUE;
+    if (trail->mark.length > 0)
+        read_print(mark, &trail->print);
+    if (!is_the_same_file(trail, path)) {
         set_string(&trail->name, trail->path);
         start_afresh(trail);
         return TRAIL_CHANGED;
     }
+    if (trail->mark.length == 0)
+        return 0;
     const int64_t offset = document_resume(&trail->document, mark, err);
     trail->offset = (uint64_t)offset;
     trail->in_hole &= offset == 0;
@@ -141,7 +159,7 @@ int trail_open(struct trail *trail, const char *path, struct outlet *outlet, str
         return TRAIL_GONE;
     }
     start_afresh(trail);
-    return trail->mark.length > 0 ? go_to_mark(trail, err) : 0;
+    return go_to_mark(trail, path, err);
 }
 
 static void note_truncation(struct trail *trail) {

@@ -2,6 +2,7 @@
 #include "libcommon/format/decoder.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "libcommon/base/utf8.h"
 #include "libcommon/event/parser.h"
@@ -117,10 +118,19 @@ static struct buffer resumed(enum format format, int64_t limit, struct text inpu
     return trial_close(&trial);
 }
 
+static void show(const char *title, struct text bytes) {
+    printf("%s:\n", title);
+    fwrite(bytes.data, 1, bytes.length, stdout);
+    putchar('\n');
+}
+
 static void check_same(struct buffer actual, const struct buffer *expected, struct text input) {
-    if (!text_equals(buffer_text(&actual), buffer_text(expected)))
-        print_error("for this input:\n%.*s\n", TEXT_FORMAT(input));
-    assert_text(buffer_text(&actual), buffer_text(expected));
+    if (!text_equals(buffer_text(&actual), buffer_text(expected))) {
+        show("input", input);
+        show("expected", buffer_text(expected));
+        show("got", buffer_text(&actual));
+        fail();
+    }
     buffer_free(&actual);
 }
 
