@@ -209,6 +209,8 @@ static int configure(struct consumer *self, struct error *err) {
     if (!kafka_has(conf, "auto.offset.reset", "error"))
         rd_kafka_conf_set(conf, "auto.offset.reset", "earliest", NULL, 0);
     rd_kafka_conf_set(conf, "enable.partition.eof", config->until_text ? "true" : "false", NULL, 0);
+    self->queue_limit = (struct backlog){kafka_number(conf, "queued.min.messages"),
+                                         kafka_number(conf, "queued.max.messages.kbytes") * 1000};
     rd_kafka_conf_set_rebalance_cb(conf, assignment_on_rebalance);
     rd_kafka_conf_set_offset_commit_cb(conf, assignment_on_commit);
     return 0;

@@ -12,6 +12,7 @@ $(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/%: $(BUILD)/tests/%.o $(BUILD)/support.a $
 
 # These test a part of a program, which is in no archive.
 $(BUILD)/unit/completeness: $(BUILD)/mantis-source/completeness.o
+$(BUILD)/unit/when: $(BUILD)/mantis-source/kafka/when.o
 $(BUILD)/unit/wishes: $(BUILD)/mantis-sink/sse/wishes.o
 
 .PHONY: test test-programs

@@ -1,6 +1,7 @@
 #include "libcommon/net/kafka.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -23,7 +24,8 @@ const struct option_spec kafka_option_specs[] = {
 };
 
 static bool is_secret(const char *name) {
-    static const char *const signs[] = {"password", "secret", "ssl.key.pem", "jaas"};
+    static const char *const signs[] = {"password", "secret", "ssl.key.pem", "jaas",
+                                        "oauthbearer.config"};
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (strstr(name, signs[i]))
             return true;
@@ -35,6 +37,13 @@ bool kafka_has(const rd_kafka_conf_t *conf, const char *name, const char *value)
     size_t size = sizeof found;
     return rd_kafka_conf_get(conf, name, found, &size) == RD_KAFKA_CONF_OK && *found &&
            (!value || strcmp(found, value) == 0);
+}
+
+int64_t kafka_number(const rd_kafka_conf_t *conf, const char *name) {
+    char found[32] = "";
+    size_t size = sizeof found;
+    rd_kafka_conf_get(conf, name, found, &size);
+    return strtoll(found, NULL, 10);
 }
 
 /* What the connectors promise rests on these. */

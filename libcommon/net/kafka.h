@@ -41,6 +41,7 @@ int kafka_configure(struct kafka *kafka, const char *const *defaults,
                     const struct kafka_options *options, struct error *err);
 bool kafka_has(const rd_kafka_conf_t *conf, const char *name,
                const char *value); /* NULL for any. */
+int64_t kafka_number(const rd_kafka_conf_t *conf, const char *name);
 int kafka_start(struct kafka *kafka, rd_kafka_type_t type, struct error *err);
 void kafka_close(struct kafka *kafka);
 

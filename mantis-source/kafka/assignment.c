@@ -208,17 +208,29 @@ void assignment_on_rebalance(rd_kafka_t *client UNUSED, rd_kafka_resp_err_t code
         run_fail(self->run, &err);
 }
 
-/* A pause throws away what was fetched ahead, so reading goes on from our own count. */
-void assignment_pause(struct consumer *self, bool paused) {
-    rd_kafka_t *client = self->kafka.client;
+static partition_list *list_unfinished(const struct consumer *self) {
     partition_list *list = rd_kafka_topic_partition_list_new(0);
     EACH_PARTITION(partition, &self->ledger)
     if (partition->assigned && !partition->done)
         rd_kafka_topic_partition_list_add(list, partition->topic, partition->number)->offset =
             partition->gathered;
-    if (!paused && list->cnt > 0)
-        code_of(rd_kafka_seek_partitions(client, list, poll_timeout(self->kafka.retry.timeout_ms)));
-    (paused ? rd_kafka_pause_partitions : rd_kafka_resume_partitions)(client, list);
+    return list;
+}
+
+void assignment_refetch(struct consumer *self) {
+    partition_list *list = list_unfinished(self);
+    if (list->cnt > 0)
+        code_of(rd_kafka_seek_partitions(self->kafka.client, list,
+                                         poll_timeout(self->kafka.retry.timeout_ms)));
+    rd_kafka_topic_partition_list_destroy(list);
+}
+
+/* A pause throws away what was fetched ahead, so reading goes on from our own count. */
+void assignment_pause(struct consumer *self, bool paused) {
+    if (!paused)
+        assignment_refetch(self);
+    partition_list *list = list_unfinished(self);
+    (paused ? rd_kafka_pause_partitions : rd_kafka_resume_partitions)(self->kafka.client, list);
     rd_kafka_topic_partition_list_destroy(list);
     self->paused = paused;
 }

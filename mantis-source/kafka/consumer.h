@@ -45,6 +45,9 @@ struct consumer {
     struct partition *partition; /* Of that message, or the last. */
     const rd_kafka_topic_t *topic;
     int64_t moved_at;
+    struct backlog {
+        int64_t messages, bytes;
+    } queue_limit, drained; /* Of librdkafka's queue, and taken from it since it was empty. */
 };
 
 /* flow.c: from messages to the output. */
@@ -62,6 +65,7 @@ void assignment_on_rebalance(rd_kafka_t *client, rd_kafka_resp_err_t code,
 void assignment_on_commit(rd_kafka_t *client, rd_kafka_resp_err_t code,
                           rd_kafka_topic_partition_list_t *list, void *opaque);
 void assignment_pause(struct consumer *self, bool paused);
+void assignment_refetch(struct consumer *self); /* From what is gathered, and at once. */
 void assignment_finish_one(struct consumer *self, struct partition *partition);
 bool assignment_is_finished(const struct consumer *self);
 

@@ -161,14 +161,29 @@ bool flow_is_stalled(const struct consumer *self) {
     return self->gathered.length >= FULL_LOAD;
 }
 
-/* librdkafka wakes us only when its queue stops being empty, so if we leave early we wake
- * ourselves.
+/* Once its queue has been full, librdkafka fetches nothing for up to a second, however soon there
+ * is room. A seek wakes it, and with the queue empty wastes at most the fetches under way. */
+static rd_kafka_message_t *next_message(struct consumer *self) {
+    rd_kafka_message_t *message = rd_kafka_consumer_poll(self->kafka.client, 0);
+    if (message) {
+        self->drained.messages++;
+        self->drained.bytes += (int64_t)message->len;
+        return message;
+    }
+    if (!self->paused && (self->drained.messages >= self->queue_limit.messages ||
+                          self->drained.bytes >= self->queue_limit.bytes))
+        assignment_refetch(self);
+    self->drained = (struct backlog){0};
+    return NULL;
+}
+
+/* librdkafka wakes us only when its queue stops being empty, so on leaving early we wake ourselves.
  */
 void flow_gather(struct consumer *self) {
     rd_kafka_message_t *message = NULL;
     for (size_t count = 0;
          count < MOST_AT_A_TIME && !self->run->halted && (self->paused || !flow_is_stalled(self)) &&
-         (message = rd_kafka_consumer_poll(self->kafka.client, 0));
+         (message = next_message(self));
          count++) {
         if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF)
             note_end(self, message);
