@@ -41,5 +41,7 @@ heartbeats_reach() {
     padded 1 2000 | produce t
     pipeline '0 0' "mantis-source kafka t --brokers $brokers ${QUICK[*]} | head -n 1"
     exits 0 mantis-source kafka t --brokers "$brokers" "${QUICK[@]}" --until end
-    holds '.[0].n < 300 and map(.n) == [range(.[0].n; 2001)]' out
+    jq -sc '[.[0].n, length]' out # Shown on failure.
+    holds 'map(.n) == [range(.[0].n; 2001)]' out
+    holds '.[0].n < 1100' out # The pipe, which holds 1 MiB, had taken those before.
 }

@@ -49,7 +49,7 @@ void kafka_take_wakeup(const struct kafka *kafka);
 
 /* Waits for a broker to answer, for up to the timeout, and gives the number of a topic's
  * partitions. That is 0 if there is no such topic, and -1 on failure. */
-int32_t kafka_count_partitions(struct kafka *kafka, const char *topic, struct error *err);
+int32_t kafka_count_partitions(struct kafka *kafka, const char *name, struct error *err);
 
 bool kafka_probe(struct kafka *kafka); /* Waits a moment, and returns true if a broker answers. */
 

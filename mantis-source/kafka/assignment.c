@@ -75,7 +75,7 @@ static int64_t fresh_start(const struct consumer *self, const struct soundings *
         return first;
     if (self->from.kind == WHEN_OFFSET)
         return time_max(first, time_min(self->from.value, end));
-    const bool has_later = self->from.kind == WHEN_TIME && found->at_time->elems[i].offset >= 0;
+    const bool has_later = found->at_time && found->at_time->elems[i].offset >= 0;
     return has_later ? found->at_time->elems[i].offset : end;
 }
 

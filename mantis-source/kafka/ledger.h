@@ -29,7 +29,7 @@ void ledger_free(struct ledger *ledger);
 struct partition *ledger_find(struct ledger *ledger, const char *topic, int32_t number);
 
 #define EACH_PARTITION(partition, ledger)                                                          \
-    for (struct partition *partition = table_first(&(ledger)->partitions); (partition);            \
+    for (struct partition * (partition) = table_first(&(ledger)->partitions); (partition);         \
          (partition) = table_next(partition))
 
 /* What has been written, as [{"topic":..., "partition":..., "offset":...}, ...]. */
