@@ -32,12 +32,13 @@ LAZY ?= $(if $(filter x86_64 aarch64,$(shell uname -m)),curl rdkafka ssl crypto 
 sources_in = $(sort $(wildcard $(foreach folder,$1,$(folder)/*.c $(folder)/*/*.c)))
 objects = $(patsubst %.c,$(BUILD)/%.o,$1)
 
-PROGRAM_NAMES := mql mantis-source mantis-stage mantis-sink
-NET_PROGRAMS := mantis-source mantis-sink
+PROGRAM_NAMES := mql mantis-source mantis-stage mantis-sink mantis
+FOLDERS := libcommon libpublish libjob $(patsubst mantis,mantis-cli,$(PROGRAM_NAMES)) tests examples
+NET_PROGRAMS := mantis-source mantis-sink mantis
 PROGRAMS := $(PROGRAM_NAMES:%=$(BIN)/%)
 ARCHIVES := $(BUILD)/mql.a $(BUILD)/common.a
-NET_ARCHIVES := $(BUILD)/publish.a $(BUILD)/mql.a $(BUILD)/net.a $(BUILD)/common.a
-SOURCES := $(call sources_in,libcommon libpublish $(PROGRAM_NAMES) tests examples)
+NET_ARCHIVES := $(BUILD)/job.a $(BUILD)/publish.a $(BUILD)/mql.a $(BUILD)/net.a $(BUILD)/common.a
+SOURCES := $(call sources_in,$(FOLDERS))
 MQL_SOURCES := $(filter-out mql/main.c,$(call sources_in,mql))
 
 .PHONY: all demo clean
@@ -49,8 +50,10 @@ $(BUILD)/common.a: $(call objects,$(filter-out libcommon/net/%,$(call sources_in
 $(BUILD)/net.a: $(call objects,$(call sources_in,libcommon/net))
 $(BUILD)/publish.a: $(call objects,$(call sources_in,libpublish))
 $(BUILD)/mql.a: $(call objects,$(MQL_SOURCES))
+$(BUILD)/job.a: $(call objects,$(call sources_in,libjob))
 
 $(BIN)/mql: $(BUILD)/mql/main.o
+$(BIN)/mantis: $(call objects,$(call sources_in,mantis-cli))
 $(BIN)/mantis-source: $(call objects,$(call sources_in,mantis-source))
 $(BIN)/mantis-stage: $(call objects,$(call sources_in,mantis-stage))
 $(BIN)/mantis-sink: $(call objects,$(call sources_in,mantis-sink))
@@ -61,7 +64,7 @@ $(BIN)/mql $(BIN)/mantis-stage: $(ARCHIVES)
 $(NET_PROGRAMS:%=$(BIN)/%): $(BUILD)/lazy-stubs.o $(NET_ARCHIVES)
 	$(call link,$(CC) $(ALL_LDFLAGS),$(filter-out $(LAZY:%=-l%),$(NET_LIBS)) $(LIBS) -ldl)
 
-$(BUILD)/lazy-stubs.o: $(call objects,$(call sources_in,$(NET_PROGRAMS))) $(NET_ARCHIVES)
+$(BUILD)/lazy-stubs.o: $(call objects,$(call sources_in,$(patsubst mantis,mantis-cli,$(NET_PROGRAMS)))) $(NET_ARCHIVES)
 	$(call step,STUBS) CC=$(call quote,$(CC)) scripts/lazy-stubs '$(LAZY)' $^ >$(@:.o=.c) && \
 	    $(CC) $(ALL_CFLAGS) -c -o $@ $(@:.o=.c)
 

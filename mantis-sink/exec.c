@@ -10,13 +10,13 @@
 enum { LOOK_EVERY_MS = 100 };
 
 struct config {
-    struct strings ok_statuses;
+    struct exec_options exec;
     struct format_options format;
     struct child child;
 };
 
 static const struct option_spec options[] = {
-    OK_STATUS_OPTION(offsetof(struct config, ok_statuses)),
+    EXEC_OPTIONS(offsetof(struct config, exec)),
     {0},
 };
 
@@ -95,8 +95,8 @@ static int check(struct errand *errand, struct error *err) {
     config->child.keeps_stdout = true;
     if (dispatch_check_format(errand, &config->format, err) < 0)
         return -1;
-    return child_describe(&config->child, errand->operands.items[0], config->ok_statuses,
-                          errand->arena, err);
+    return child_describe(&config->child, errand->operands.items[0], &config->exec, errand->arena,
+                          err);
 }
 
 const struct connector exec_sink = {
@@ -104,6 +104,7 @@ const struct connector exec_sink = {
     .operands = "COMMAND",
     .least_operands = 1,
     .most_operands = 1,
+    .operands_are_code = true,
     .summary = "run a program, with no shell, and feed it the events",
     .options = options,
     .more_options = {{writing_option_specs, offsetof(struct config, format)}},

@@ -212,6 +212,8 @@ static int check(struct errand *errand, struct error *err) {
         return -1;
     config->layout = layout_to_write(&config->format, config->place.key);
     choose_keys(config, errand->arena);
+    errand->splits = config->stem != NULL;
+    errand->why_not = "it writes one object";
     return format_check_fit(&config->format, config->layout.format, err);
 }
 

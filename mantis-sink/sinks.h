@@ -5,7 +5,7 @@
 #include "mql/run/connector.h"
 
 extern const struct connector stdout_sink, file_sink, null_sink, table_sink, sse_sink, publish_sink,
-    kafka_sink, http_sink, tcp_sink, s3_sink, exec_sink;
+    kafka_sink, http_sink, tcp_sink, s3_sink, exec_sink, link_sink;
 
 int sinks_run(struct errands *errands); /* Returns the exit status. */
 

@@ -78,7 +78,7 @@ static int run_all(struct splitter *self) {
     struct run run;
     run_start(&run, &errands->program, writes_stdout ? STDOUT_FILENO : -1, files_standard_input());
     errands_assign(errands, &run, self->index != NULL);
-    const struct input input = input_of_files(&run, files_standard_input(), SINK_GRACE_MS);
+    const struct input input = input_of_pipeline(&run, SINK_GRACE_MS);
     if (self->index) {
         feed_open(&self->feed, input, self->index, errands->settings.event);
         self->feed.on_strict_stop = let_sinks_finish;

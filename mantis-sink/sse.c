@@ -175,6 +175,8 @@ static void serve(struct errand *errand) {
 
 static int check(struct errand *errand, struct error *err) {
     const struct config *config = errand->config;
+    errand->splits = text_ends_with(text_of(config->server.door.listen), TEXT(":0"));
+    errand->why_not = "they cannot all listen at one address";
     if (strcmp(config->slow, "drop") != 0 && strcmp(config->slow, "block") != 0)
         return error_set(err, "--slow takes drop or block, not \"%s\"", config->slow);
     if (config->wait_for > config->server.door.max_connections)

@@ -10,13 +10,15 @@
 enum { READ_SIZE = 256 << 10, LAST_WORDS_MS = 1500, LOOK_EVERY_MS = 10 };
 
 struct config {
-    struct strings ok_statuses;
+    struct exec_options exec;
     struct format_options format;
     struct child child;
 };
 
 static const struct option_spec options[] = {
-    OK_STATUS_OPTION(offsetof(struct config, ok_statuses)),
+    EXEC_OPTIONS(offsetof(struct config, exec)),
+    {"stdin", OPT_FLAG, offsetof(struct config, child.keeps_stdin),
+     .help = "let it read our standard input, which otherwise it finds empty"},
     {0},
 };
 
@@ -75,6 +77,7 @@ static int await_end(struct reading *self, struct error *err) {
 
 static int read_child(struct reading *self, struct config *config, struct error *err) {
     struct child *child = &config->child;
+    child->keeps_stdin &= !isatty(STDIN_FILENO); /* From the background it could not. */
     const int started = child_start(child, err);
     close(child->feed_fd);
     struct buffer name = {0};
@@ -105,8 +108,8 @@ static int check(struct errand *errand, struct error *err) {
     struct config *config = errand->config;
     if (outlet_check_format(errand, &config->format, err) < 0)
         return -1;
-    return child_describe(&config->child, errand->operands.items[0], config->ok_statuses,
-                          errand->arena, err);
+    return child_describe(&config->child, errand->operands.items[0], &config->exec, errand->arena,
+                          err);
 }
 
 const struct connector exec_source = {
@@ -114,6 +117,7 @@ const struct connector exec_source = {
     .operands = "COMMAND",
     .least_operands = 1,
     .most_operands = 1,
+    .operands_are_code = true,
     .summary = "run a program, with no shell, and read what it writes",
     .options = options,
     .more_options = {{reading_option_specs, offsetof(struct config, format)}},

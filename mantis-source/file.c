@@ -36,6 +36,22 @@ static int check_layouts(const struct format_options *format, struct strings pat
     return status;
 }
 
+static void take_share(struct errand *errand) {
+    const struct file_config *config = errand->config;
+    struct strings *paths = &errand->paths;
+    bool has_stream = false;
+    for (size_t i = 0; i < paths->count; i++)
+        has_stream |= is_stream(paths->items[i]);
+    errand->replays = !has_stream;
+    errand->splits = !has_stream && !config->follow && !config->state;
+    errand->why_not = has_stream ? "it reads a pipe" : "it has --follow or --state";
+    const struct strings all = *paths;
+    *paths = (struct strings){0};
+    for (size_t i = 0; i < all.count; i++)
+        if (errand_has_share_of(errand, i))
+            strings_add(errand->arena, paths, all.items[i]);
+}
+
 static int check(struct errand *errand, struct error *err) {
     struct file_config *config = errand->config;
     const struct strings given =
@@ -53,6 +69,7 @@ static int check(struct errand *errand, struct error *err) {
                              config->state ? "--state" : "--follow",
                              file_input_name(given.items[i]));
     }
+    take_share(errand);
     return 0;
 }
 
@@ -73,12 +90,39 @@ static int decode_file(struct input *input, struct outlet *outlet, struct docume
     return 0;
 }
 
+/* In a job, time waits for the files that are still to be read. */
+static void tell_of_files(struct errand *errand) {
+    errand->has_lanes &= errand->paths.count > 1;
+    for (size_t i = 0; i < errand->paths.count; i++)
+        errand_tell_lane(errand, &errand->writer.pending, CONTROL_EXPECT, (int64_t)i);
+}
+
+static void tell_of_turn(struct errand *errand, size_t index) {
+    errand_tell_lane(errand, &errand->writer.pending, CONTROL_LANE, (int64_t)index);
+    if (index > 0)
+        errand_tell_lane(errand, &errand->writer.pending, CONTROL_REST, (int64_t)index - 1);
+    writer_flush(&errand->writer);
+}
+
+static void copy_in_turn(struct errand *errand) {
+    struct input input = errand->input;
+    for (size_t i = 0; i < errand->paths.count && !run_signalled(errand->run); i++) {
+        struct writer writer = writer_for_stdout(errand->run);
+        writer.tag = errand->writer.tag;
+        input.paths = (struct strings){errand->paths.items + i, 1};
+        tell_of_turn(errand, i);
+        errand_copy(errand, input, writer, true);
+    }
+    writer_close(&errand->writer);
+}
+
 static void decode_files(struct errand *errand, const struct format_options *format) {
     struct input *input = &errand->input;
     struct outlet outlet;
     struct buffer room = {0};
     for (outlet_open(&outlet, errand, format); !run_signalled(errand->run) && input_open(input);
          input_close(input)) {
+        tell_of_turn(errand, errand->paths.count - input->paths.count - 1);
         struct document document = document_open(&outlet.decoding, input->name);
         struct error err;
         if (decode_file(input, &outlet, &document, &room, &err) < 0)
@@ -100,12 +144,15 @@ static bool are_plain(const struct format_options *format, struct strings paths)
 
 static void run_files(struct errand *errand) {
     const struct file_config *config = errand->config;
+    tell_of_files(errand);
     if (config->follow || config->state)
         tracker_run(errand);
-    else if (are_plain(&config->format, errand->paths))
-        errand_copy(errand, errand->input, errand->writer, true);
-    else
+    else if (!are_plain(&config->format, errand->paths))
         decode_files(errand, &config->format);
+    else if (errand->has_lanes)
+        copy_in_turn(errand);
+    else
+        errand_copy(errand, errand->input, errand->writer, true);
 }
 
 const struct connector file_source = {

@@ -1,10 +1,12 @@
 #include "mantis-source/job.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "libcommon/base/random.h"
+#include "libcommon/cli/answer.h"
 #include "libcommon/cli/units.h"
 #include "libcommon/net/form.h"
 #include "mantis-source/completeness.h"
@@ -23,7 +25,8 @@ static const struct option_spec options[] = {
      .help = "at most N events a second, up to 10000; -1 for all"},
     {"client-id", OPT_STRING, JOB(client_id), "ID",
      .help = "share the events with the others that have this ID and criterion"},
-    {"broadcast", OPT_FLAG, JOB(broadcast), .help = "get every event even so"},
+    {"server", OPT_FLAG, JOB(server),
+     .help = "only filter at the source, and leave the rest of the query to mql --client"},
     {"meta", OPT_FLAG, JOB(meta),
      .help = "write a notice when the stream becomes incomplete, and complete again"},
     {"compress", OPT_FLAG, JOB(compress), .help = "ask for compressed batches"},
@@ -36,9 +39,12 @@ static const struct option_spec options[] = {
 
 struct chain *job_compile(const struct errand *errand, struct host host, struct error *err) {
     const struct job_config *config = errand->config;
-    const struct query_options query = {*errand->settings, config->timing, {.client = true}};
-    return query_compile("--criterion", text_of(config->criterion ? config->criterion : "true"),
-                         &query, host, err);
+
+    const bool finishes = config->criterion && !config->server;
+    const struct query_options query = {
+        *errand->settings, finishes ? config->timing : timing_default(), {.client = true}};
+    return query_compile("--criterion", text_of(finishes ? config->criterion : "true"), &query,
+                         host, err);
 }
 
 static int read_sample(struct job_config *config, struct error *err) {
@@ -57,7 +63,7 @@ static void add_identity(struct buffer *url, const struct errand *errand, const 
                          size_t seat) {
     const struct job_config *config = errand->config;
     const char *client = !config->client_id ? unique
-                         : config->broadcast
+                         : errand->sizing->broadcast
                              ? arena_printf(errand->arena, "%s_%s", config->client_id, unique).data
                              : config->client_id;
     form_add(url, "clientId", text_of(client));
@@ -120,12 +126,35 @@ static int check_addresses(struct errand *errand, struct error *err) {
     return 0;
 }
 
+/* Workers that share a stream each have only part of it, so a query with state is left to a stage.
+ */
+static void think_of_workers(struct errand *errand, bool has_state) {
+    struct job_config *config = errand->config;
+    struct settings settings = *errand->settings;
+    struct arena *arena = errand->arena;
+    struct strings *sequel = &errand->sequel;
+    if (!config->client_id && errand->program->wired)
+        config->client_id = getenv("MANTIS_JOB");
+    errand->splits = errand->sizing->broadcast || !(config->meta && has_state);
+    errand->why_not = "its --criterion needs the whole stream";
+    if (!has_state || errand->sizing->broadcast)
+        return;
+    strings_add(arena, sequel, "mantis-stage");
+    options_spell((struct option_group){setting_specs, &settings}, arena, sequel);
+    strings_add(arena, sequel, "mql");
+    strings_add(arena, sequel, config->criterion);
+    strings_add(arena, sequel, "--client");
+    options_spell((struct option_group){timing_specs, &config->timing}, arena, sequel);
+}
+
 static int check(struct errand *errand, struct error *err) {
     struct job_config *config = errand->config;
     if (check_addresses(errand, err) < 0 || read_sample(config, err) < 0 ||
         token_read(&config->token, err) < 0)
         return -1;
     struct chain *chain = job_compile(errand, host_of_clock(), err);
+    if (chain)
+        think_of_workers(errand, chain->step_count > 0);
     chain_free(chain);
     return chain ? make_urls(errand, err) : -1;
 }

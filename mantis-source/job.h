@@ -8,7 +8,7 @@
 
 struct job_config {
     const char *connect, *criterion, *sample, *client_id, *ca_file;
-    bool broadcast, meta, compress;
+    bool server, meta, compress;
     int64_t silence_ms;
     struct timing timing;
 

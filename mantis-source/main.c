@@ -6,8 +6,9 @@
 #include "mantis-source/sources.h"
 
 static const struct connector *const sources[] = {
-    &file_source, &synthetic_source, &job_source, &publish_source, &kafka_source, &sse_source,
-    &http_source, &tcp_source,       &s3_source,  &sqs_source,     &exec_source,  NULL};
+    &file_source, &synthetic_source, &job_source, &publish_source, &kafka_source,
+    &sse_source,  &http_source,      &tcp_source, &s3_source,      &sqs_source,
+    &exec_source, &link_source,      NULL};
 
 static const struct option_spec label_option[] = {
     {"stream", OPT_STRING, offsetof(struct errand, label), "NAME",
@@ -46,6 +47,7 @@ static int run_sources(struct errands *errands) {
         return program_misused(&err);
     struct run run;
     run_start(&run, &errands->program, STDOUT_FILENO, paths);
+    run.writes_controls = run.options.wired;
     errands_assign(errands, &run, errands->count > 1 || errands->list->label);
     for (struct errand *errand = errands->list; errand < errands->list + errands->count; errand++) {
         errand->input = input_of_files(&run, errand->paths, SOURCE_GRACE_MS);

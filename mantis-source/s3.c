@@ -1,6 +1,9 @@
 /* The objects under a prefix of a bucket, in the order of their keys. */
 #include "libcommon/net/s3.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "libcommon/format/document.h"
 #include "libcommon/json/walk.h"
 #include "libcommon/net/form.h"
@@ -128,7 +131,10 @@ static int read_listed(struct reading *self, struct s3_listing *listing, struct 
             any = true;
             if (is_folder(object->key))
                 continue;
-            if (retry_must_stop(&self->s3.aws.remote.retry) || read_object(self, object, err) < 0)
+            const bool is_ours = errand_has_share_of(self->outlet.errand,
+                                                     XXH64(object->key, strlen(object->key), 0));
+            if (retry_must_stop(&self->s3.aws.remote.retry) ||
+                (is_ours && read_object(self, object, err) < 0))
                 return -1;
             if (strcmp(object->key, listing->prefix) == 0)
                 return 0;
@@ -174,6 +180,9 @@ static void run_s3(struct errand *errand) {
 
 static int check(struct errand *errand, struct error *err) {
     struct config *config = errand->config;
+    errand->replays = true;
+    errand->splits = !config->state;
+    errand->why_not = "it has --state";
     if (s3_read_url(errand->operands.items[0], errand->arena, &config->place, err) < 0 ||
         format_check_reading(&config->format, errand->arena, err) < 0)
         return -1;

@@ -5,6 +5,7 @@
 #include "mql/run/connector.h"
 
 extern const struct connector file_source, synthetic_source, job_source, publish_source,
-    kafka_source, sse_source, http_source, tcp_source, s3_source, sqs_source, exec_source;
+    kafka_source, sse_source, http_source, tcp_source, s3_source, sqs_source, exec_source,
+    link_source;
 
 #endif

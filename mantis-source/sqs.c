@@ -229,6 +229,7 @@ static int read_queue_url(const char *url, struct arena *arena, struct config *c
 
 static int check(struct errand *errand, struct error *err) {
     struct config *config = errand->config;
+    errand->replays = errand->splits = true;
     if (config->until && strcmp(config->until, "end") != 0)
         return error_set(err, "--until takes only \"end\" here");
     if (read_queue_url(errand->operands.items[0], errand->arena, config, err) < 0)

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "libcommon/base/alloc.h"
 #include "libcommon/json/walk.h"
 #include "libcommon/time/clock.h"
 #include "mantis-source/bookmark.h"
@@ -60,6 +61,23 @@ static void save(struct bookmark *bookmark, struct writer *writer,
     buffer_free(&json);
 }
 
+/* Each worker makes every event and keeps its share, so that together they make what one would. */
+static int64_t make(const struct errand *errand, struct position *position, int64_t count,
+                    struct buffer *batch) {
+    const int64_t ts = clock_wall_ms();
+    int64_t kept = 0;
+    batch->length = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const size_t before = batch->length;
+        request_write(batch, &position->random, ts);
+        if (errand_has_share_of(errand, position->made++))
+            kept++;
+        else
+            batch->length = before;
+    }
+    return kept;
+}
+
 static void generate(struct errand *errand, struct bookmark *bookmark, struct position position) {
     const struct config *config = errand->config;
     struct run *run = errand->run;
@@ -71,14 +89,11 @@ static void generate(struct errand *errand, struct bookmark *bookmark, struct po
              (config->count == OPTION_UNSET ? NEVER : config->count) - (int64_t)position.made;
          left > 0 && !run->halted && !run_signalled(run);) {
         const double now = (double)(clock_steady_ms() - started_at);
-        const int64_t count = take_due(&pace, now, time_min(left, BATCH)), ts = clock_wall_ms();
-        batch.length = 0;
-        for (int64_t i = 0; i < count; i++)
-            request_write(&batch, &position.random, ts);
+        const int64_t count = take_due(&pace, now, time_min(left, BATCH));
+        const int64_t kept = make(errand, &position, count, &batch);
         left -= count;
-        position.made += (uint64_t)count;
-        run->counters.in += count;
-        if (writer_put(writer, buffer_text(&batch), count) && count == 0 && writer_flush(writer))
+        run->counters.in += kept;
+        if (writer_put(writer, buffer_text(&batch), kept) && count == 0 && writer_flush(writer))
             run_wait(run, -1, (int64_t)ceil(pace.next_at - now));
         if (bookmark_is_due(bookmark))
             save(bookmark, writer, &position);
@@ -102,11 +117,20 @@ static void run_synthetic(struct errand *errand) {
     writer_close(&errand->writer);
 }
 
+static int check(struct errand *errand, struct error *err UNUSED) {
+    const struct config *config = errand->config;
+    errand->splits = !config->state;
+    errand->why_not = "it has --state";
+    errand->replays = config->seed != OPTION_UNSET;
+    return 0;
+}
+
 const struct connector synthetic_source = {
     .name = "synthetic",
     .summary = "make up requests to an API gateway, stamped with the present time",
     .options = options,
     .more_options = {{bookmark_option_specs, offsetof(struct config, state)}},
     .config_size = sizeof(struct config),
+    .check = check,
     .run = run_synthetic,
 };

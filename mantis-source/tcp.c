@@ -118,8 +118,10 @@ static void take_what_has_arrived(struct listening *self) {
 
 static void run_tcp(struct errand *errand) {
     struct ev_loop *loop = loop_new();
-    struct listening self = {errand->config, .door = {loop, .on_connection = on_connection},
-                             .senders = table_new(sizeof(struct sender))};
+    struct listening self = {
+        errand->config,
+        .door = {loop, on_connection, .way_to_guard = "plain TCP has no token, so that takes"},
+        .senders = table_new(sizeof(struct sender))};
     outlet_open(&self.outlet, errand, &self.config->format);
     ev_prepare_init(&self.before_waiting, before_waiting);
     ev_prepare_start(loop, &self.before_waiting);

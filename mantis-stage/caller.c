@@ -257,6 +257,7 @@ struct step *caller_new(struct chain *chain, uint32_t key_count, const struct ti
                                       .state = state,
                                       .forget = forget,
                                       .set_timer = set_timer};
+    self->step.traits.minds_each_moment = true;
     self->callee = callee;
     self->run = run;
     self->keys = table_new(sizeof(struct keyed));

@@ -8,6 +8,13 @@ static const struct option_spec own_specs[] = {
     {0},
 };
 
+static const struct option_spec hop_specs[] = {
+    {"hop", OPT_STRING, offsetof(struct use, hop), "HALF",
+     .help =
+         "after an operator: be only its half on one side of a link: route, combine or receive"},
+    {0},
+};
+
 static void write_help(struct buffer *out) {
     buffer_printf(
         out, "usage: mantis-stage [OPTIONS] OPERATOR [ARGUMENT] [ITS OPTIONS] [OPERATOR ...]\n\n"
@@ -27,8 +34,8 @@ static void write_help(struct buffer *out) {
     options_help(out, setting_specs);
     options_help(out, event_limit_specs);
     options_help(out, program_option_specs);
-    buffer_printf(out, "\nFor a stage of a job; by hand they do nothing:\n");
-    options_help(out, sizing_option_specs);
+    options_help_for_jobs(out);
+    options_help(out, hop_specs);
 }
 
 /* Reads the options that may come after an operator, or before any, and then one operand. */
@@ -38,6 +45,8 @@ static int read_on(struct command *command, struct command_line *line, struct us
                                           {own_specs, command},
                                           {program_option_specs, &command->program},
                                           {sizing_option_specs, &command->sizing},
+                                          {planner_option_specs, &command->program},
+                                          {hop_specs, use},
                                           {setting_specs, &command->settings},
                                           {event_limit_specs, &command->settings.event},
                                           {use->type ? use->type->options : NULL, use->config},
@@ -60,7 +69,7 @@ static int refuse_operator(const char *word, struct error *err) {
 /* `word` is the operator's name, and is left at that of the next. */
 static int read_use(struct command *command, struct command_line *line, struct use *use,
                     const char **word, struct error *err) {
-    const struct operator_type *type = use->type = operator_find(*word);
+    const struct operator_type *type = use->type = operator_find(use->name = *word);
     if (!type)
         return refuse_operator(*word, err);
     use->config = arena_alloc(line->arena, type->config_size);
@@ -76,18 +85,23 @@ static int read_use(struct command *command, struct command_line *line, struct u
 }
 
 int command_read(struct command *command, struct command_line *line, struct error *err) {
-    *command = (struct command){.settings = settings_default()};
+    *command = (struct command){.settings = settings_default(), .argv = line->next - 1};
+    options_set_defaults((struct option_group){sizing_option_specs, &command->sizing});
     options_set_defaults((struct option_group){program_option_specs, &command->program});
     struct use before_any = {.timing = timing_default()};
     const char *word;
     if (read_on(command, line, &before_any, &word, err) < 0)
         return -1;
+    if (before_any.hop)
+        return error_set(err, "--hop goes after an operator");
     struct timing timing = before_any.timing;
     while (word) {
         struct use *use = ARENA_PUSH(line->arena, command->uses, command->use_count);
         use->timing = timing;
         if (read_use(command, line, use, &word, err) < 0)
             return -1;
+        if (use->hop && !command->program.wired)
+            return error_set(err, "--hop is the planner's, and needs --wired");
         timing = use->type->uses_timing ? before_any.timing : use->timing;
     }
     if (!timing_equals(&timing, &before_any.timing))

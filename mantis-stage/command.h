@@ -9,6 +9,7 @@ struct command {
     struct sizing_options sizing;
     struct settings settings;
     bool explain;
+    const char *const *argv;
 
     struct use *uses;
     size_t use_count;

@@ -4,11 +4,11 @@
 
 struct config {
     bool stateless;
-    struct strings ok_statuses;
+    struct exec_options exec;
 };
 
 static const struct option_spec options[] = {
-    OK_STATUS_OPTION(offsetof(struct config, ok_statuses)),
+    EXEC_OPTIONS(offsetof(struct config, exec)),
     {"stateless", OPT_FLAG, offsetof(struct config, stateless),
      .help =
          "promise that it treats each line alone, so that a job may spread it; by hand, nothing"},
@@ -18,7 +18,11 @@ static const struct option_spec options[] = {
 int exec_describe(const struct use *use, struct arena *arena, struct child *child,
                   struct error *err) {
     const struct config *config = use->config;
-    return child_describe(child, use->argument, config->ok_statuses, arena, err);
+    return child_describe(child, use->argument, &config->exec, arena, err);
+}
+
+bool exec_is_stateless(const struct use *use) {
+    return ((const struct config *)use->config)->stateless;
 }
 
 const struct operator_type exec_operator = {

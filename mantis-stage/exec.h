@@ -8,4 +8,6 @@
 int exec_describe(const struct use *use, struct arena *arena, struct child *child,
                   struct error *err);
 
+bool exec_is_stateless(const struct use *use);
+
 #endif

@@ -7,8 +7,9 @@
 /* One appearance of an operator on the command line. */
 struct use {
     const struct operator_type *type;
-    const char *argument;
+    const char *name, *argument; /* As they were given. */
     void *config;
+    const char *hop; /* Or NULL. */
     struct timing timing;
 };
 
@@ -35,7 +36,7 @@ struct operator_type {
 
 extern const struct operator_type mql_operator, filter_operator, map_operator, flat_map_operator,
     key_by_operator, window_operator, reduce_operator, fold_operator, exec_operator, call_operator,
-    materialize_operator;
+    materialize_operator, then_operator;
 
 extern const struct operator_type *const operators[]; /* NULL follows the last. */
 const struct operator_type *operator_find(const char *name);

@@ -1,9 +1,9 @@
 #include "mantis-stage/operator.h"
 
 const struct operator_type *const operators[] = {
-    &mql_operator,    &filter_operator, &map_operator,         &flat_map_operator,
-    &key_by_operator, &window_operator, &reduce_operator,      &fold_operator,
-    &exec_operator,   &call_operator,   &materialize_operator, NULL,
+    &mql_operator,         &filter_operator, &map_operator,  &flat_map_operator, &key_by_operator,
+    &window_operator,      &reduce_operator, &fold_operator, &exec_operator,     &call_operator,
+    &materialize_operator, &then_operator,   NULL,
 };
 
 const struct operator_type *operator_find(const char *name) {

@@ -7,6 +7,7 @@
 #include "libcommon/cli/report.h"
 #include "libcommon/time/clock.h"
 #include "mantis-stage/exec.h"
+#include "mantis-stage/facts.h"
 #include "mql/run/driver.h"
 
 enum { HELD_TOO_LONG_MS = 2000, HALF_LINE_TOO_LONG_MS = 500, LOOK_AGAIN_MS = 500 };
@@ -14,6 +15,8 @@ enum { HELD_TOO_LONG_MS = 2000, HALF_LINE_TOO_LONG_MS = 500, LOOK_AGAIN_MS = 500
 struct segment {
     struct driver driver;
     const struct use *uses, *end;
+    bool ends_in_exec;
+    struct facts *facts; /* For each use; NULL except under --plan. */
     struct assembly assembly;
     struct segment *before; /* With `child`, what feeds it; NULL for the first. */
     struct child child;
@@ -22,6 +25,37 @@ struct segment {
     pthread_t thread;
     bool threaded;
 };
+
+static enum hop hop_of(struct plan *plan, const struct use *use, bool is_last) {
+    static const char *const names[] = {
+        [HOP_ROUTE] = "route", [HOP_COMBINE] = "combine", [HOP_RECEIVE] = "receive"};
+    enum hop hop = use->hop ? HOP_ROUTE : HOP_NONE;
+    while (hop != HOP_NONE && strcmp(use->hop, names[hop]) != 0)
+        if (hop++ == HOP_RECEIVE)
+            build_refuse(plan->compiler.build, "--hop takes route, combine or receive");
+    if (hop == HOP_RECEIVE ? plan->chain->step_count > 0 : hop != HOP_NONE && !is_last)
+        build_refuse(plan->compiler.build, "--hop receive goes on the first operator with state, "
+                                           "and the others on the last operator");
+    return hop;
+}
+
+static void add_use(struct segment *segment, const struct use *use) {
+    struct assembly *assembly = &segment->assembly;
+    struct plan *plan = assembly->plan;
+    struct facts *facts = segment->facts ? &segment->facts[use - segment->uses] : NULL;
+    const size_t steps_before = plan->chain->step_count;
+    if (facts)
+        *facts = facts_before(assembly, use);
+    plan->hop = hop_of(plan, use, use + 1 == segment->end && !segment->ends_in_exec);
+    plan->route_keys = plan->keys.count;
+    use->type->add(assembly, use);
+    if (plan->hop == HOP_ROUTE && use->type == &key_by_operator)
+        plan_route_by_keys(plan);
+    if (plan->hop != HOP_NONE)
+        build_refuse(plan->compiler.build, "--hop goes on an operator with state, or key-by");
+    if (facts)
+        facts_after(facts, plan, steps_before);
+}
 
 static void add_operators(struct plan *plan, void *context) {
     struct segment *segment = context;
@@ -35,8 +69,10 @@ static void add_operators(struct plan *plan, void *context) {
             build_refuse(plan->compiler.build, "window must be followed by reduce or fold, as in: "
                                                "window 10s reduce 'count(*) as n'");
         if (use < segment->end)
-            use->type->add(assembly, use);
+            add_use(segment, use);
     }
+    if (segment->facts && segment->ends_in_exec)
+        segment->facts[segment->end - segment->uses] = facts_before(assembly, segment->end);
     for (const struct use *use = segment->uses; use < segment->end; use++)
         if (use->type->uses_timing)
             plan_check_timing(plan, &use->timing);
@@ -79,8 +115,8 @@ static int compile_segment(struct segment *segment, const struct command *comman
 }
 
 /* Gives the last segment, even if one is refused. */
-static int compile(const struct command *command, struct run *run, struct arena *arena,
-                   struct segment **last, struct error *err) {
+static int compile(const struct command *command, struct run *run, struct facts *facts,
+                   struct arena *arena, struct segment **last, struct error *err) {
     const struct use *const end = command->uses + command->use_count;
     for (const struct use *use = command->uses;; use++) {
         struct segment *segment = arena_alloc(arena, sizeof *segment);
@@ -89,6 +125,8 @@ static int compile(const struct command *command, struct run *run, struct arena 
         while (use < end && use->type != &exec_operator)
             use++;
         segment->end = use;
+        segment->ends_in_exec = use < end;
+        segment->facts = facts ? facts + (segment->uses - command->uses) : NULL;
         *last = segment;
         if (compile_segment(segment, command, arena, err) < 0)
             return -1;
@@ -129,7 +167,7 @@ static void connect_segments(struct segment *segment, struct run *run) {
         segment->before->driver.writer =
             writer_new(run, segment->child.feed_fd, segment->child.words[0], WRITER_FEED);
     }
-    segment->driver.input = input_of_files(run, files_standard_input(), STAGE_GRACE_MS);
+    segment->driver.input = input_of_pipeline(run, STAGE_GRACE_MS);
 }
 
 static void start_thread(struct segment *segment, struct run *run) {
@@ -157,24 +195,58 @@ static void run_with_children(struct segment *last, struct run *run) {
     }
 }
 
-int segments_run(const struct command *command, struct arena *arena) {
+static void free_chains(struct segment *last) {
+    for (; last; last = last->before)
+        chain_free(last->driver.chain);
+}
+
+/* What comes over a link has been held to the user's limit already, and aggregates may be longer.
+ */
+static struct command as_run(struct command command) {
+    for (size_t i = 0; i < command.use_count; i++)
+        if (command.uses[i].hop && strcmp(command.uses[i].hop, "receive") == 0)
+            command.settings.event.max_bytes = 1 << 30;
+    return command;
+}
+
+/* A stage that has had enough must not look to those before it as if it had died. They are stopped
+ * once the job's sinks have finished. */
+static void read_to_the_end(void) {
+    for (char bytes[64 << 10]; read(STDIN_FILENO, bytes, sizeof bytes) > 0;) {
+    }
+}
+
+static int run_segments(const struct command *command, struct run *run, struct segment *last) {
+    run_start(run, &command->program, STDOUT_FILENO, files_standard_input());
+    run->writes_controls = run->options.wired;
+    last->driver.writer = writer_for_stdout(run);
+    connect_segments(last, run);
+    if (last->before)
+        run_with_children(last, run);
+    else
+        run_segment(last);
+    const int status = run_finish(run);
+    if (run->options.wired && !run->failed && !run->unread)
+        read_to_the_end();
+    return status;
+}
+
+int segments_run(const struct command *given, struct arena *arena) {
+    const struct command command = as_run(*given);
+    struct facts *facts =
+        command.program.plan ? arena_alloc(arena, command.use_count * sizeof *facts) : NULL;
     struct run run;
     struct segment *last = NULL;
     struct error err;
-    if (compile(command, &run, arena, &last, &err) < 0) {
+    if (compile(&command, &run, facts, arena, &last, &err) < 0) {
         report("%s", err.message);
-        for (; last; last = last->before)
-            chain_free(last->driver.chain);
+        free_chains(last);
         return STATUS_USAGE;
     }
-    if (command->explain)
+    if (command.explain)
         return explain(last);
-    run_start(&run, &command->program, STDOUT_FILENO, files_standard_input());
-    last->driver.writer = writer_for_stdout(&run);
-    connect_segments(last, &run);
-    if (last->before)
-        run_with_children(last, &run);
-    else
-        run_segment(last);
-    return run_finish(&run);
+    if (!facts)
+        return run_segments(&command, &run, last);
+    free_chains(last);
+    return facts_print(&command, facts);
 }

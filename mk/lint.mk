@@ -2,7 +2,7 @@
 # that it includes, changes.
 
 LINT := $(BUILD)/lint
-C_FILES = $(shell find $(wildcard libcommon libpublish $(PROGRAM_NAMES) tests examples) -name '*.[ch]')
+C_FILES = $(shell find $(wildcard $(FOLDERS)) -name '*.[ch]')
 SHELL_BY_NAME_OR_FIRST_LINE := FILENAME ~ /\.(bats|bash|sh)$$/ || /^\#!.*[ \/](ba)?sh/
 SHELL_FILES = $(shell find $(wildcard .ci bin/mantis-demo scripts tests examples) -type f \
                 -exec awk '$(SHELL_BY_NAME_OR_FIRST_LINE) { print FILENAME } { nextfile }' {} +)
@@ -21,7 +21,7 @@ lint-shell: | packages
 
 # The pages refer to each other, and need not be installed.
 lint-man: | packages
-	$(Q)! mandoc -Tlint $(MAN_PAGES) </dev/null 2>&1 | grep -vE 'referenced manual not found|outdated mandoc.db'
+	$(Q)! stdbuf -oL mandoc -Tlint $(MAN_PAGES) </dev/null 2>&1 | grep -vE 'referenced manual not found|outdated mandoc.db'
 
 format: | packages
 	$(Q)clang-format -i $(C_FILES)

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "libcommon/base/alloc.h"
+#include "libcommon/cli/answer.h"
 #include "libcommon/cli/report.h"
 #include "mql/query.h"
 #include "mql/run/driver.h"
@@ -9,6 +10,7 @@
 
 struct command {
     struct program_options program;
+    struct sizing_options sizing;
     struct query_options query;
     const char *from_file;
     const char *queries;
@@ -25,6 +27,8 @@ static const struct option_spec own_specs[] = {
      .help = "with --queries, only count the events that each matches"},
     {"explain", OPT_FLAG, offsetof(struct command, explain),
      .help = "list the compiled program, and read no input"},
+    {"plan", OPT_FLAG, offsetof(struct command, program.plan),
+     .help = "only check the arguments, and print as JSON what a job must know"},
     {0},
 };
 
@@ -41,14 +45,18 @@ static void write_help(struct buffer *out) {
                                                 event_limit_specs, program_option_specs};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         options_help(out, tables[i]);
+    buffer_printf(out, "\nFor a stage of a job; by hand they do nothing:\n");
+    options_help(out, sizing_option_specs);
 }
 
 static int read_command(struct command_line *line, struct command *command, struct error *err) {
     const struct option_group groups[] = {{own_specs, command},
                                           {program_option_specs, &command->program},
+                                          {sizing_option_specs, &command->sizing},
                                           QUERY_OPTION_GROUPS(&command->query),
                                           {0}};
     options_set_defaults(groups[1]);
+    options_set_defaults(groups[2]);
     if (options_read_all(line, groups, &command->operands, err) < 0)
         return -1;
     program_answer_questions(&command->program, "mql", write_help);
@@ -83,7 +91,46 @@ static struct strings inputs_of(const struct command *command) {
     return command->operands.count > 0 ? command->operands : files_standard_input();
 }
 
-static int run_command(struct command *command) {
+static struct strings as_a_stage(struct command *command, const char *query, struct arena *arena) {
+    const struct option_group groups[] = {{sizing_option_specs, &command->sizing},
+                                          {program_option_specs, &command->program},
+                                          QUERY_OPTION_GROUPS(&command->query)};
+    struct strings words = {0};
+    strings_add(arena, &words, "mantis-stage");
+    strings_add(arena, &words, "mql");
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        options_spell(groups[i], arena, &words);
+    strings_add(arena, &words, "--");
+    strings_add(arena, &words, query);
+    return words;
+}
+
+/* To a job, one query is an operator, after a source if it has files. Any other use is just a
+ * program.
+ */
+static int answer_plan(struct command *command, const char *const *argv) {
+    const bool is_foreign = command->queries || command->from_file || command->explain;
+    struct answer answer = answer_new(is_foreign ? "foreign" : "stage", argv, &command->sizing);
+    if (is_foreign)
+        return answer_print(&answer);
+    struct strings source = strings_copy(
+        &answer.arena,
+        (struct strings){(const char *[]){"mantis-source", "file", "--format", "ndjson", "--"}, 5});
+    for (size_t i = 1; i < command->operands.count; i++)
+        strings_add(&answer.arena, &source, command->operands.items[i]);
+    answer_note_code(&answer, command->operands.items[0]);
+    answer_note_code(&answer, command->query.timing.time);
+    answer_enter(&answer, "instead");
+    if (command->operands.count > 1)
+        answer_words(&answer, NULL, source);
+    answer_words(&answer, NULL, as_a_stage(command, command->operands.items[0], &answer.arena));
+    answer_leave(&answer, ']');
+    return answer_print(&answer);
+}
+
+static int run_command(struct command *command, const char *const *argv) {
+    if (command->program.plan)
+        return answer_plan(command, argv);
     if (command->queries)
         return queries_run(command->queries, command->count, &command->query, &command->program,
                            inputs_of(command));
@@ -110,8 +157,9 @@ int main(int argc, char **argv) {
     struct command_line line = {(const char *const *)argv + (argc > 0), .arena = &arena};
     struct command command = {.query = query_options_default()};
     struct error err;
-    const int status =
-        read_command(&line, &command, &err) < 0 ? program_misused(&err) : run_command(&command);
+    const int status = read_command(&line, &command, &err) < 0
+                           ? program_misused(&err)
+                           : run_command(&command, (const char *const *)argv);
     arena_free(&arena);
     return status;
 }

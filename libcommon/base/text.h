@@ -48,6 +48,19 @@ static inline bool text_starts_with(struct text text, struct text prefix) {
     return text.length >= prefix.length && memcmp(text.data, prefix.data, prefix.length) == 0;
 }
 
+static inline bool text_ends_with(struct text text, struct text ending) {
+    return text.length >= ending.length &&
+           text_equals(text_from(text, text.length - ending.length), ending);
+}
+
+/* For a secret: the time that it takes does not tell where they differ. */
+static inline bool text_equals_secretly(struct text a, struct text b) {
+    volatile int difference = a.length != b.length;
+    for (size_t i = 0; i < a.length && i < b.length; i++)
+        difference |= a.data[i] ^ b.data[i];
+    return difference == 0;
+}
+
 /* Less any spaces, tabs and line endings round it. */
 static inline struct text text_trim(struct text text) {
     while (text.length > 0 && is_space(text_end(text)[-1]))

@@ -59,8 +59,8 @@ static int allow_statuses(const char *list, struct child *child, struct error *e
     }
 }
 
-int child_describe(struct child *child, const char *command, struct strings ok_statuses,
-                   struct arena *arena, struct error *err) {
+static int describe_one(struct child *child, const char *command, struct strings ok_statuses,
+                        struct arena *arena, struct error *err) {
     static const char *const greps[] = {"grep", "egrep", "fgrep", "zgrep", "rg"};
     if (split_words(command, arena, child, err) < 0)
         return -1;
@@ -70,4 +70,14 @@ int child_describe(struct child *child, const char *command, struct strings ok_s
         if (allow_statuses(ok_statuses.items[i], child, err) < 0)
             return -1;
     return 0;
+}
+
+int child_describe(struct child *child, const char *command, const struct exec_options *options,
+                   struct arena *arena, struct error *err) {
+    int status = describe_one(child, command, options->ok_statuses, arena, err);
+    for (size_t i = 0; i < options->pipes.count && status == 0; i++) {
+        child = child->next = arena_alloc(arena, sizeof *child);
+        status = describe_one(child, options->pipes.items[i], options->ok_statuses, arena, err);
+    }
+    return status;
 }

@@ -19,24 +19,23 @@ static const struct {
     [OPT_RANGE] = {units_read_count, "a whole number or MIN:MAX"},
 };
 
-/* Gives the bound as a user would type it, in the largest unit that divides it. */
+const char *option_spell_amount(const struct option_spec *spec, int64_t amount,
+                                struct arena *arena) {
+    if (amount == INT64_MAX && spec->endless)
+        return spec->endless;
+    if (spec->type == OPT_SIZE || spec->type == OPT_DURATION)
+        return (spec->type == OPT_SIZE ? units_spell_size : units_spell_duration)(amount, arena);
+    return spec->type == OPT_DECIMAL ? arena_printf(arena, "%.15g", (double)amount / 1000).data
+                                     : arena_printf(arena, "%" PRId64, amount).data;
+}
+
 static int refuse_beyond(const struct option_spec *spec, const char *side, int64_t bound,
                          struct error *err) {
-    static const struct {
-        enum option_type type;
-        int64_t worth;
-        const char *name;
-    } units[] = {{OPT_SIZE, 1 << 30, "G"},     {OPT_SIZE, 1 << 20, "M"},
-                 {OPT_SIZE, 1 << 10, "K"},     {OPT_DURATION, 86400000, "d"},
-                 {OPT_DURATION, 3600000, "h"}, {OPT_DURATION, 60000, "m"},
-                 {OPT_DURATION, 1000, "s"},    {OPT_DURATION, 1, "ms"}};
-    if (spec->type == OPT_DECIMAL)
-        return error_set(err, "--%s must be at %s %.15g", spec->name, side, (double)bound / 1000);
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (units[i].type == spec->type && bound % units[i].worth == 0)
-            return error_set(err, "--%s must be at %s %" PRId64 "%s", spec->name, side,
-                             bound / units[i].worth, units[i].name);
-    return error_set(err, "--%s must be at %s %" PRId64, spec->name, side, bound);
+    struct arena arena = {0};
+    error_set(err, "--%s must be at %s %s", spec->name, side,
+              option_spell_amount(spec, bound, &arena));
+    arena_free(&arena);
+    return -1;
 }
 
 static int set_quantity(const struct option_spec *spec, struct text text, int64_t *amount,
@@ -66,6 +65,16 @@ static int set_range(const struct option_spec *spec, const char *text, int64_t r
     return range[0] <= range[1] ? 0 : error_set(err, "--%s has MIN above MAX", spec->name);
 }
 
+static int set_share(const struct option_spec *spec, const char *text, int64_t share[2],
+                     struct error *err) {
+    const char *slash = strchr(text, '/');
+    if (slash && units_read_count(text_between(text, slash), &share[0]) &&
+        units_read_count(text_of(slash + 1), &share[1]) && share[0] < share[1])
+        return 0;
+    return error_set(err, "--%s takes I/N, where I is from 0 and less than N, not \"%s\"",
+                     spec->name, text);
+}
+
 static int set_option(const struct option_spec *spec, void *config, const char *text,
                       struct arena *arena, struct error *err) {
     void *place = (char *)config + spec->offset;
@@ -80,6 +89,8 @@ static int set_option(const struct option_spec *spec, void *config, const char *
     case OPT_STRINGS:
         *ARENA_PUSH(arena, strings->items, strings->count) = text;
         return 0;
+    case OPT_SHARE:
+        return set_share(spec, text, place, err);
     case OPT_RANGE:
         return set_range(spec, text, place, err);
     default:

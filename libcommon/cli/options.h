@@ -16,6 +16,7 @@ enum option_type {
     OPT_DURATION, /* int64_t, in milliseconds */
     OPT_DECIMAL,  /* int64_t, in thousandths */
     OPT_RANGE,    /* int64_t[2], from N or MIN:MAX */
+    OPT_SHARE,    /* int64_t[2], from I/N */
 };
 
 enum { OPTION_UNSET = -1 }; /* A number that has no default and was not given. */
@@ -82,6 +83,10 @@ int options_read_all(struct command_line *line, const struct option_group *group
 /* For a library's caller: copies the words, which may be NULL, and reads them all as options. */
 int options_read_words(struct arena *arena, const char *const *words,
                        const struct option_group *groups, struct error *err);
+
+/* As a user would type it. */
+const char *option_spell_amount(const struct option_spec *spec, int64_t amount,
+                                struct arena *arena);
 
 /* Appends one entry of --help: a term, and its description in a column of its own. */
 void options_help_entry(struct buffer *out, struct text term, const char *description);

@@ -6,6 +6,7 @@
 
 #include "libcommon/cli/report.h"
 #include "libcommon/event/scanner.h"
+#include "libcommon/io/control.h"
 
 #define PROGRAM(member) offsetof(struct program_options, member)
 #define SIZING(member) offsetof(struct sizing_options, member)
@@ -23,6 +24,16 @@ const struct option_spec program_option_specs[] = {
     {0},
 };
 
+const struct option_spec planner_option_specs[] = {
+    {"plan", OPT_FLAG, PROGRAM(plan),
+     .help = "only check the arguments, and print as JSON what a job must know"},
+    {"wired", OPT_FLAG, PROGRAM(wired),
+     .help = "run inside a worker, where control lines go among the events"},
+    {"share", OPT_SHARE, PROGRAM(share), "I/N", "0/1",
+     .help = "be worker I, from 0, of the N of a stage"},
+    {0},
+};
+
 /* Nesting is followed by recursion, hence the bound on it. */
 const struct option_spec event_limit_specs[] = {
     {"max-event", OPT_SIZE, offsetof(struct event_limits, max_bytes), "SIZE", "16M",
@@ -34,12 +45,20 @@ const struct option_spec event_limit_specs[] = {
 
 const struct option_spec sizing_option_specs[] = {
     {"workers", OPT_RANGE, SIZING(workers), "N|MIN:MAX", .help = "workers of this stage",
-     .least = 1},
+     .least = 1, .most = KEY_GROUPS},
     {"cpu", OPT_DECIMAL, SIZING(cpu), "N", .help = "cores for each worker", .least = 1},
     {"memory", OPT_SIZE, SIZING(memory), "SIZE", .help = "memory for each worker", .least = 1},
     {"network", OPT_SIZE, SIZING(network), "RATE", .help = "bandwidth for each worker", .least = 1},
+    {"broadcast", OPT_FLAG, SIZING(broadcast), .help = "give every worker every event"},
     {0},
 };
+
+void options_help_for_jobs(struct buffer *out) {
+    buffer_printf(out, "\nFor a stage of a job; by hand they do nothing:\n");
+    options_help(out, sizing_option_specs);
+    buffer_printf(out, "\nFor the planner of a job; see mantis-job(5):\n");
+    options_help(out, planner_option_specs);
+}
 
 int program_print(struct buffer *text) {
     const bool written = fwrite(text->data, text->length, 1, stdout) == 1 && fflush(stdout) == 0;

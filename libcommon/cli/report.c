@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "libcommon/base/buffer.h"
@@ -26,6 +27,15 @@ void report_progress(int64_t done_bytes, int64_t total_bytes) {
     if (progress_possible && done < total)
         fprintf(stderr, "%s: %.0f%% of %.0f MB\033[K\r", program_invocation_short_name,
                 100 * done / total, total / 1e6);
+}
+
+/* A line that wrapped could not be erased. */
+void report_status(struct text line) {
+    struct winsize size = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    line.length = size.ws_col > 0 && line.length >= size.ws_col ? size.ws_col - 1U : line.length;
+    if (progress_possible)
+        fprintf(stderr, "%.*s\033[K\r", TEXT_FORMAT(line));
 }
 
 void report_verbatim(struct text lines) {

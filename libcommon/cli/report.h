@@ -11,6 +11,7 @@ void report_verbatim(struct text lines);
 
 /* Shows a line of progress, if stderr is a terminal and the program is in its foreground. */
 void report_progress(int64_t done_bytes, int64_t total_bytes);
+void report_status(struct text line); /* Likewise. */
 void report_erase_progress(void);
 
 /* From now on another program of the pipeline may be showing progress, so always erase. */

@@ -10,7 +10,9 @@
 #include "libcommon/cli/losses.h"
 #include "libcommon/cli/report.h"
 #include "libcommon/cli/watcher.h"
+#include "libcommon/io/control.h"
 #include "libcommon/io/files.h"
+#include "libcommon/io/writer.h"
 #include "libcommon/time/clock.h"
 
 /* Reading is done one thread at a time, and that is about a sixth of the work. */
@@ -36,13 +38,24 @@ void run_start(struct run *run, const struct program_options *options, int outpu
                         .signalled_at = NEVER,
                         .signalled_fd = -1,
                         .halted_fd = -1};
+    run->options.stats |= options->wired; /* For whoever watches the worker. */
     mallopt(M_ARENA_MAX, 1); /* malloc_trim() cannot give back the end of any heap but the first. */
     struct error err;
     if (open_parts(run, output_fd, inputs, &err) < 0)
         run_fail(run, &err);
 }
 
+/* Only this tells the next process that the stream is whole. */
+static void write_end(struct run *run) {
+    struct writer writer = writer_for_stdout(run);
+    control_write(&writer.pending,
+                  (struct control){.kind = run_cut_short(run) ? CONTROL_CUT : CONTROL_END});
+    writer_close(&writer);
+}
+
 int run_finish(struct run *run) {
+    if (run->writes_controls && !run->failed && !run->unread)
+        write_end(run);
     const bool unread = run->unread; /* A reader that leaves from here on has had everything. */
     run_halt(run);
     watcher_join(run->watcher);
@@ -52,8 +65,8 @@ int run_finish(struct run *run) {
         counters_report(&run->counters);
     close(run->signalled_fd);
     close(run->halted_fd);
-    if (run->misused)
-        return STATUS_USAGE;
+    if (run->misused || run->orphaned)
+        return run->misused ? STATUS_USAGE : STATUS_ORPHANED;
     return run->failed ? STATUS_FAILED : lost && !unread ? STATUS_LOSSES : STATUS_DONE;
 }
 
@@ -78,6 +91,13 @@ void run_lose_reader(struct run *run) {
     run_halt(run);
 }
 
+void run_lose_upstream(struct run *run) {
+    struct error err;
+    error_set(&err, ORPHANED_MESSAGE);
+    run->orphaned = !run->failed;
+    run_fail(run, &err);
+}
+
 void run_note_signal(struct run *run) {
     run->signalled_at = clock_steady_ms();
     eventfd_write(run->signalled_fd, 1);
@@ -90,7 +110,7 @@ bool run_signalled(const struct run *run) {
 bool run_cut_short(const struct run *run) {
     if (run->watcher)
         watcher_take_signals(run->watcher);
-    return run_signalled(run);
+    return run->upstream_cut || run_signalled(run);
 }
 
 uint32_t run_threads(const struct run *run) {

@@ -17,6 +17,8 @@ enum {
     STOP_DEADLINE_MS = 10000, /* Then it ends, whatever it is waiting for. */
 };
 
+#define ORPHANED_MESSAGE "the input has stopped before the end of the stream"
+
 struct run {
     struct program_options options;
     struct counters counters;
@@ -31,6 +33,9 @@ struct run {
     atomic_bool failed, unread; /* `unread`: whoever read our output has gone. */
     atomic_bool
         misused; /* It failed for a fault in its command line that only showed once it ran. */
+    bool writes_controls;     /* Its output is wired. The program sets this. */
+    atomic_bool upstream_cut; /* A signal has stopped the source of its job. */
+    atomic_bool orphaned;
     pthread_mutex_t output; /* Held while writing to standard output. */
     struct losses *losses;
     struct watcher *watcher;
@@ -49,6 +54,7 @@ void run_halt(struct run *run);
 void run_fail(struct run *run, const struct error *err); /* Reports the first failure, and halts. */
 void run_misuse(struct run *run, const struct error *err); /* Likewise, for STATUS_USAGE. */
 void run_lose_reader(struct run *run);                     /* Halts in silence. */
+void run_lose_upstream(struct run *run); /* A wired input has stopped with no end line. */
 void run_note_signal(struct run *run);
 
 bool run_signalled(const struct run *run);

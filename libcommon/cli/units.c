@@ -1,5 +1,6 @@
 #include "libcommon/cli/units.h"
 
+#include <inttypes.h>
 #include <strings.h>
 
 #include "libcommon/json/number.h"
@@ -80,4 +81,22 @@ bool units_read_duration(struct text text, int64_t *ms) {
     if (text_equals(text, TEXT("0")))
         text = TEXT("0s");
     return read_exactly(text, durations, ms) && *ms <= longest_duration;
+}
+
+/* The last of the units is worth 1. */
+static const char *spell(int64_t amount, const struct unit *units, struct arena *arena) {
+    while (units->worth > 1 && (amount == 0 || amount % units->worth != 0))
+        units++;
+    return arena_printf(arena, "%" PRId64 "%s", amount / units->worth, units->name).data;
+}
+
+const char *units_spell_size(int64_t bytes, struct arena *arena) {
+    static const struct unit sizes[] = {{"G", 1 << 30}, {"M", 1 << 20}, {"K", 1 << 10}, {"", 1}};
+    return spell(bytes, sizes, arena);
+}
+
+const char *units_spell_duration(int64_t ms, struct arena *arena) {
+    static const struct unit durations[] = {
+        {"d", 86400000}, {"h", 3600000}, {"m", 60000}, {"s", 1000}, {"ms", 1}};
+    return spell(ms, durations, arena);
 }

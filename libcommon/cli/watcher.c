@@ -42,6 +42,8 @@ static void take_signal(struct watcher *watcher, int signal_number) {
     if (signal_number == SIGUSR1) {
         if (run->options.stats)
             counters_report(&run->counters);
+    } else if (signal_number == SIGTERM && run->options.wired) { /* A job is stopped by SIGINT. */
+        die_of(signal_number);
     } else if (!run_signalled(run)) {
         run_note_signal(run);
         pipe_promise_end(watcher->output_fd);

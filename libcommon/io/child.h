@@ -10,9 +10,11 @@
 struct child {
     const char *const *words; /* NULL follows the last. */
     bool ok_statuses[256];
-    bool keeps_stdout; /* It writes where we would, and nothing comes of `reply_fd`. */
-
+    struct child *next; /* Another that this one is piped into, or NULL. They act as one. */
     pid_t pid;
+
+    /* Of the first. With either flag, it uses our own stream, and the descriptor leads nowhere. */
+    bool keeps_stdin, keeps_stdout;
     int feed_fd, reply_fd; /* The caller's to close. */
     int lifeline_fd;
 };
@@ -31,5 +33,9 @@ void child_signal(const struct child *child, int signal_number);
 
 /* Until this, its number cannot be given to another process. */
 void child_reap(const struct child *child);
+
+/* For between fork() and exec(). Joins that process group, or with 0 starts one, and has the kernel
+ * kill it when the parent ends or closes the other end of the lifeline, a pipe. */
+bool child_tie_to_parent(pid_t group, int lifeline_fd, pid_t parent);
 
 #endif

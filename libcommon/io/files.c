@@ -27,6 +27,11 @@ enum file_kind file_kind(int fd) {
     return S_ISREG(status.st_mode) ? FILE_REGULAR : FILE_OTHER;
 }
 
+bool file_is_regular(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 struct strings files_standard_input(void) {
     static const char *only[] = {"-"};
     return (struct strings){only, 1};

@@ -7,6 +7,7 @@
 enum file_kind { FILE_REGULAR, FILE_PIPE /* or a socket */, FILE_OTHER };
 
 enum file_kind file_kind(int fd);
+bool file_is_regular(const char *path);
 
 /* A list that holds "-" alone. */
 struct strings files_standard_input(void);

@@ -18,6 +18,12 @@ struct input input_of_files(struct run *run, struct strings paths, int64_t grace
         .run = run, .paths = paths, .grace_ms = grace_ms, .counted = true, .fd = -1};
 }
 
+struct input input_of_pipeline(struct run *run, int64_t grace_ms) {
+    struct input input = input_of_files(run, files_standard_input(), grace_ms);
+    input.wired = run->options.wired;
+    return input;
+}
+
 struct input input_of_program(struct run *run, int fd, const char *name) {
     return (struct input){.run = run, .grace_ms = NEVER, .fd = fd, .name = name, .kind = FILE_PIPE};
 }

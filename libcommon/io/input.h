@@ -13,6 +13,8 @@ struct input {
     int64_t grace_ms;     /* How long to read on from a pipe after a signal. */
     bool counted; /* Whether these are the run's own records, rather than a program's reply. */
 
+    bool wired; /* It has control lines, and ends only with one. */
+
     /* The file being read. */
     int fd;
     const char *name;
@@ -23,6 +25,9 @@ struct input {
 
 /* Fails the run unless all the paths can be read. */
 struct input input_of_files(struct run *run, struct strings paths, int64_t grace_ms);
+
+/* Standard input, for a stage or a sink. */
+struct input input_of_pipeline(struct run *run, int64_t grace_ms);
 
 /* A pipe from a program of ours. It is read to its end, signal or no signal. */
 struct input input_of_program(struct run *run, int fd, const char *name);

@@ -2,6 +2,7 @@
 
 #include "libcommon/base/utf8.h"
 #include "libcommon/cli/losses.h"
+#include "libcommon/io/control.h"
 
 enum { BLOCK_SIZE = 256 << 10 }; /* It is scanned while still in the second-level cache. */
 
@@ -47,6 +48,19 @@ static void hand_out(struct reader *reader, struct block *block, enum block_kind
     reader->searched = 0;
 }
 
+/* Nothing follows an end line, so it can only be the last of a block. */
+static void take_any_end(struct reader *reader, struct block *block) {
+    const char *newline = memrchr(block->text.data, '\n', block->text.length - 1);
+    const struct text last =
+        text_between(newline ? newline + 1 : block->text.data, text_end(block->text) - 1);
+    const struct control control = control_read(last);
+    if (!control_is_end(control))
+        return;
+    block->text = text_between(block->text.data, last.data);
+    reader->input->run->upstream_cut = control.kind == CONTROL_CUT;
+    input_close(reader->input);
+}
+
 /* Makes a block of what is in its storage, if that is enough for one. */
 static bool cut_block(struct reader *reader, struct block *block) {
     const struct text all = buffer_text(&block->storage), fresh = text_from(all, reader->searched);
@@ -60,6 +74,8 @@ static bool cut_block(struct reader *reader, struct block *block) {
         hand_out(reader, block, BLOCK_LONG_LINE_PART, all.length, all.length);
     else
         reader->searched = all.length;
+    if (newline && block->kind == BLOCK_LINES && reader->input->wired)
+        take_any_end(reader, block);
     return reader->searched == 0 && all.length > 0;
 }
 
@@ -71,7 +87,9 @@ static void read_more(struct reader *reader, struct buffer *storage) {
     if (count != 0)
         return;
     input_close(reader->input);
-    if (storage->length > 0 || reader->in_long_line)
+    if (reader->input->wired)
+        run_lose_upstream(reader->input->run);
+    else if (storage->length > 0 || reader->in_long_line)
         buffer_append_byte(storage, '\n');
     else
         reader->source_started = false;

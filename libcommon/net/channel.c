@@ -17,8 +17,8 @@ static int no_password(char *buffer UNUSED, int size UNUSED, int writing UNUSED,
     return 0;
 }
 
-struct tls *tls_load(const char *certificate_file, const char *key_file, struct error *err) {
-    SSL_CTX *context = SSL_CTX_new(TLS_server_method());
+static SSL_CTX *context_new(const SSL_METHOD *method) {
+    SSL_CTX *context = SSL_CTX_new(method);
     if (!context)
         out_of_memory();
     SSL_CTX_set_default_passwd_cb(context, no_password);
@@ -26,6 +26,23 @@ struct tls *tls_load(const char *certificate_file, const char *key_file, struct 
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
     SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
                                   SSL_MODE_RELEASE_BUFFERS);
+    return context;
+}
+
+/* Workers move, so it goes by the certificate alone, and not by any name in it. */
+struct tls *tls_trust(const char *certificate_file, struct error *err) {
+    SSL_CTX *context = context_new(TLS_client_method());
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
+    if (SSL_CTX_load_verify_file(context, certificate_file) == 1)
+        return (struct tls *)context;
+    error_set(err, "cannot use %s as a certificate", certificate_file);
+    SSL_CTX_free(context);
+    return NULL;
+}
+
+struct tls *tls_load(const char *certificate_file, const char *key_file, struct error *err) {
+    SSL_CTX *context = context_new(TLS_server_method());
     const bool has_certificate = SSL_CTX_use_certificate_chain_file(context, certificate_file) == 1;
     if (has_certificate && SSL_CTX_use_PrivateKey_file(context, key_file, SSL_FILETYPE_PEM) == 1 &&
         SSL_CTX_check_private_key(context) == 1)
@@ -52,6 +69,9 @@ static ssize_t plain_outcome(ssize_t count) {
 static ssize_t tls_outcome(struct channel *channel, int count) {
     const int cause = SSL_get_error(channel->tls, count);
     ERR_clear_error();
+    channel->distrusted =
+        cause == SSL_ERROR_SSL && SSL_get_verify_result(channel->tls) != X509_V_OK;
+    channel->awaits_peer = cause == SSL_ERROR_WANT_READ && !SSL_is_init_finished(channel->tls);
     if (cause == SSL_ERROR_WANT_WRITE)
         ev_io_start(channel->loop, &channel->writer);
     if (cause == SSL_ERROR_WANT_READ || cause == SSL_ERROR_WANT_WRITE)
@@ -126,7 +146,8 @@ void channel_flush(struct channel *channel) {
         return;
     }
     discard_sent(channel);
-    (count == WOULD_WAIT ? ev_io_start : ev_io_stop)(channel->loop, &channel->writer);
+    (count == WOULD_WAIT && !channel->awaits_peer ? ev_io_start : ev_io_stop)(channel->loop,
+                                                                              &channel->writer);
     if (count != WOULD_WAIT && channel->state == CHANNEL_FINISHING)
         linger(channel);
 }
@@ -153,7 +174,10 @@ void channel_destroy(struct channel *channel) {
 static void on_readable(struct ev_loop *loop, ev_io *watcher, int events UNUSED) {
     struct channel *channel = CONTAINER_OF(watcher, struct channel, reader);
     char bytes[READ_SIZE];
+    const bool awaited_peer = channel->awaits_peer;
     const ssize_t count = receive(channel, bytes);
+    if (awaited_peer && !channel->awaits_peer && channel_backlog(channel) > 0)
+        ev_io_start(loop, &channel->writer);
     if (count == 0)
         ev_io_stop(loop, watcher);
     if (count == BROKEN || (count == 0 && channel->state == CHANNEL_LINGERING))
@@ -185,7 +209,10 @@ void channel_open(struct channel *channel, struct ev_loop *loop, int fd, struct 
     if (tls) {
         if (!(channel->tls = SSL_new((SSL_CTX *)tls)) || SSL_set_fd(channel->tls, fd) != 1)
             out_of_memory();
-        SSL_set_accept_state(channel->tls);
+        if (SSL_get_verify_mode(channel->tls) == SSL_VERIFY_PEER)
+            SSL_set_connect_state(channel->tls);
+        else
+            SSL_set_accept_state(channel->tls);
     }
     ev_io_init(&channel->reader, on_readable, fd, EV_READ);
     ev_io_init(&channel->writer, on_writable, fd, EV_WRITE);

@@ -1,4 +1,4 @@
-/* An accepted socket, plain or under TLS, with what is waiting to be sent on it. None of these
+/* A connected socket, plain or under TLS, with what is waiting to be sent on it. None of these
  * functions blocks or calls back: callbacks come only from the loop, so a caller's lists stay as
  * they are. */
 #ifndef LIBCOMMON_NET_CHANNEL_H
@@ -11,7 +11,9 @@
 
 struct tls; /* A certificate and its key. */
 struct tls *tls_load(const char *certificate_file, const char *key_file, struct error *err);
-void tls_free(struct tls *tls); /* Accepts NULL. */
+struct tls *tls_trust(const char *certificate_file,
+                      struct error *err); /* For the side that calls. */
+void tls_free(struct tls *tls);           /* Accepts NULL. */
 
 struct channel;
 
@@ -30,6 +32,9 @@ struct channel {
     ev_timer deadline;
     struct ssl_st *tls;
     enum { CHANNEL_OPEN, CHANNEL_FINISHING, CHANNEL_LINGERING, CHANNEL_DEAD } state;
+
+    bool awaits_peer; /* In the handshake, so there is no use in trying to send. */
+    bool distrusted;  /* It has died because the other side's certificate is not trusted. */
 
     struct buffer out; /* Append to this, and then flush. */
     size_t sent;       /* So much of it has gone. */

@@ -50,12 +50,17 @@ static int64_t make_room_for(int64_t wanted) {
     return limit > 2 * OTHER_DESCRIPTORS ? limit - OTHER_DESCRIPTORS : limit / 2;
 }
 
+static bool is_inherited(const char *address) {
+    return text_starts_with(text_of(address), TEXT("fd:"));
+}
+
 static int set_up(struct door *door, const struct door_options *options, bool *misused,
                   struct error *err) {
+    const bool inherited = is_inherited(options->listen);
     *misused = true;
-    if (address_read(&door->arena, options->listen, &door->address, err) < 0)
+    if (!inherited && address_read(&door->arena, options->listen, &door->address, err) < 0)
         return -1;
-    if (!door->address.host && !door->address.unix_path)
+    if (!inherited && !door->address.host && !door->address.unix_path)
         return error_set(err, "--listen takes HOST:PORT, :PORT or unix:PATH, not a URL");
     if (options->key && !options->certificate)
         return error_set(err, "--tls-key needs --tls-cert");
@@ -64,12 +69,13 @@ static int set_up(struct door *door, const struct door_options *options, bool *m
         !(door->tls = tls_load(options->certificate,
                                options->key ? options->key : options->certificate, err)))
         return -1;
+    if (inherited)
+        return listener_adopt(&door->listener, options->listen, err);
     const bool local_only = !door->guarded && !options->insecure;
     const int status = listener_open(&door->listener, &door->address, local_only, err);
     *misused = status == LISTENER_NOT_LOCAL;
     return *misused ? error_set(err, "%s is open to other machines; %s --insecure", options->listen,
-                                door->speaks_http ? "set MANTIS_TOKEN, or give"
-                                                  : "plain TCP has no token, so that takes")
+                                door->way_to_guard)
                     : status;
 }
 
@@ -86,11 +92,12 @@ bool door_open(struct door *door, struct run *run, const struct door_options *op
     ev_io_init(&door->acceptor, on_acceptable, door->listener.fd, EV_READ);
     ev_io_start(door->loop, &door->acceptor);
     const bool is_url = door->speaks_http && !door->listener.unix_path;
-    report("listening on %s%s",
-           !is_url     ? ""
-           : door->tls ? "https://"
-                       : "http://",
-           door->listener.name);
+    if (!is_inherited(options->listen))
+        report("listening on %s%s",
+               !is_url     ? ""
+               : door->tls ? "https://"
+                           : "http://",
+               door->listener.name);
     return true;
 }
 

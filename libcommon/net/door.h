@@ -15,10 +15,11 @@ extern const struct option_spec door_option_specs[];
 
 enum { MOST_BEING_REFUSED = 32 }; /* Connections over the limit that there is room to tell so. */
 
-/* Zero it, and fill in the first four members. */
+/* Zero it, and fill in the first five members. */
 struct door {
     struct ev_loop *loop;
     void (*on_connection)(struct door *door, int fd); /* The descriptor is then the owner's. */
+    const char *way_to_guard;                         /* What a refusal says before "--insecure". */
     bool speaks_http;
     bool guarded; /* Callers must show a token, so other machines may reach it. */
 

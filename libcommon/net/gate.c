@@ -1,6 +1,5 @@
 #include "libcommon/net/gate.h"
 
-#include <openssl/crypto.h>
 #include <strings.h>
 
 static bool allows_origin(const struct gate *gate, struct text origin) {
@@ -29,7 +28,7 @@ static bool bears_token(struct text authorization, const char *token) {
     const size_t scheme = strlen("Bearer ");
     return authorization.length == scheme + strlen(token) &&
            strncasecmp(authorization.data, "Bearer ", scheme) == 0 &&
-           CRYPTO_memcmp(authorization.data + scheme, token, strlen(token)) == 0;
+           text_equals_secretly(text_from(authorization, scheme), text_of(token));
 }
 
 struct verdict gate_judge(const struct gate *gate, const struct credentials *credentials) {

@@ -1,11 +1,14 @@
 #include "libcommon/net/listener.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+#include "libcommon/cli/units.h"
 
 static int listen_at(const struct sockaddr *place, socklen_t size) {
     const int fd = socket(place->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -89,6 +92,21 @@ int listener_open(struct listener *listener, const struct address *address, bool
     const int status = open_first_of(listener, found, address, local_only, err);
     freeaddrinfo(found);
     return status;
+}
+
+int listener_adopt(struct listener *listener, const char *name, struct error *err) {
+    int64_t fd;
+    int listens = 0;
+    *listener = (struct listener){.fd = -1};
+    if (!units_read_count(text_of(name + strlen("fd:")), &fd) || fd > INT32_MAX ||
+        getsockopt((int)fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){sizeof listens}) <
+            0 ||
+        !listens)
+        return error_set(err, "%s is not a socket that is listening", name);
+    listener->fd = (int)fd;
+    fcntl(listener->fd, F_SETFL, O_NONBLOCK);
+    fcntl(listener->fd, F_SETFD, FD_CLOEXEC);
+    return 0;
 }
 
 void listener_close(struct listener *listener) {

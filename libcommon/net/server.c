@@ -198,13 +198,13 @@ struct server *server_open(struct run *run, struct ev_loop *loop,
                            const struct server_options *options, request_handler *handle,
                            void *context) {
     struct server *server = xcalloc(1, sizeof *server);
-    *server = (struct server){.door = {loop, add_connection, .speaks_http = true},
-                              .gate = {.origins = options->origins},
-                              .handle = handle,
-                              .context = context,
-                              .has_body_option = options->longest_body > 0,
-                              .longest_body = options->longest_body ? (size_t)options->longest_body
-                                                                    : USUAL_LONGEST_BODY};
+    *server = (struct server){
+        .door = {loop, add_connection, "set MANTIS_TOKEN, or give", .speaks_http = true},
+        .gate = {.origins = options->origins},
+        .handle = handle,
+        .context = context,
+        .has_body_option = options->longest_body > 0,
+        .longest_body = options->longest_body ? (size_t)options->longest_body : USUAL_LONGEST_BODY};
     struct error err;
     if (!run->halted && token_read(&server->gate.token, &err) < 0)
         run_misuse(run, &err);

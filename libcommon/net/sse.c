@@ -1,10 +1,10 @@
 #include "libcommon/net/sse.h"
 
-#include <openssl/evp.h>
 #include <snappy-c.h>
 #include <stdlib.h>
 
 #include "libcommon/base/alloc.h"
+#include "libcommon/base/base64.h"
 #include "libcommon/base/utf8.h"
 
 enum { LONGEST_FIELD_NAME = 16, LONGEST_ID = 1024 };
@@ -143,26 +143,20 @@ void sse_write_batch(struct buffer *out, struct text batch) {
     snappy_compress(batch.data, batch.length, packed, &size);
     size = unlike_ping(packed, size);
     buffer_append_text(out, TEXT("data: "));
-    uint8_t *base64 = (uint8_t *)buffer_reserve(out, (size + 2) / 3 * 4 + 1);
-    out->length += (size_t)EVP_EncodeBlock(base64, (const uint8_t *)packed, (int)size);
+    base64_write(out, (struct text){packed, size});
     buffer_append_text(out, TEXT("\n\n"));
     free(packed);
 }
 
 bool sse_unpack_batch(struct buffer *out, struct text packed, size_t longest) {
-    char *bytes = xmalloc(packed.length + 1);
-    int size =
-        packed.length <= INT32_MAX
-            ? EVP_DecodeBlock((uint8_t *)bytes, (const uint8_t *)packed.data, (int)packed.length)
-            : -1;
-    for (size_t i = packed.length; size > 0 && i > 0 && packed.data[i - 1] == '='; i--)
-        size--;
+    struct buffer bytes = {0};
     size_t length = 0;
-    const bool good =
-        size > 0 && snappy_uncompressed_length(bytes, (size_t)size, &length) == SNAPPY_OK &&
-        length <= longest &&
-        snappy_uncompress(bytes, (size_t)size, buffer_reserve(out, length), &length) == SNAPPY_OK;
+    const bool good = base64_read(&bytes, text_trim(packed)) &&
+                      snappy_uncompressed_length(bytes.data, bytes.length, &length) == SNAPPY_OK &&
+                      length <= longest &&
+                      snappy_uncompress(bytes.data, bytes.length, buffer_reserve(out, length),
+                                        &length) == SNAPPY_OK;
     out->length += good ? length : 0;
-    free(bytes);
+    buffer_free(&bytes);
     return good;
 }

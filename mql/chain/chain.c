@@ -49,7 +49,7 @@ static void release_stage(void *object) {
 
 struct stage *chain_add_stage(struct chain *chain) {
     struct stage *stage = arena_alloc(&chain->arena, sizeof *stage);
-    *stage = (struct stage){.chain = chain, .program = program_new(&chain->arena)};
+    *stage = (struct stage){.chain = chain, .program = program_new(&chain->arena), .weight = 1};
     arena_defer(&chain->arena, release_stage, stage);
     *(chain->last ? &chain->last->next : &chain->first) = stage;
     return chain->last = stage;
@@ -70,11 +70,20 @@ static void deliver_rows(struct chain *chain) {
     struct machine *machine = chain->last->machine;
     if (chain->halted)
         return;
-    if (machine->row_count > 0)
+    if (machine->rows.length > 0)
         chain->halted = !chain->host.write(chain->host.context, buffer_text(&machine->rows),
                                            machine->row_count);
     buffer_reset(&machine->rows);
     machine->row_count = 0;
+}
+
+void chain_end_row(struct chain *chain) {
+    struct machine *machine = chain->last->machine;
+    machine->row_count++;
+    if (machine->rows.length >= PLENTY_OF_ROWS) {
+        deliver_rows(chain);
+        machine->rows.length = 0; /* Even if the chain is halted. */
+    }
 }
 
 void chain_deliver(struct chain *chain) {
@@ -130,9 +139,10 @@ void stage_lose(struct stage *stage, enum loss_reason reason, const char *cause)
     struct buffer made = {0};
     if (stage->made)
         shape_write(&made, stage->made, stage->machine, NULL_VALUE);
-    chain_lose(stage->chain, (struct loss){reason, .line = stage->line, .cause = cause},
-               stage->made ? buffer_text(&made)
-                           : value_span(stage->machine->registers[LINE_REGISTER]));
+    for (int64_t i = 0; i < stage->weight && !stage->chain->halted; i++)
+        chain_lose(stage->chain, (struct loss){reason, .line = stage->line, .cause = cause},
+                   stage->made ? buffer_text(&made)
+                               : value_span(stage->machine->registers[LINE_REGISTER]));
     buffer_free(&made);
 }
 
@@ -171,11 +181,10 @@ static struct value write_row(struct machine *machine, const struct instruction 
     else
         buffer_append_text(&machine->rows, value_span(machine_arg(machine, at, 0)));
     buffer_append_byte(&machine->rows, '\n');
-    machine->row_count++;
-    if (machine->in_order && machine->rows.length >= PLENTY_OF_ROWS) {
-        deliver_rows(output->chain);
-        machine->rows.length = 0; /* Even if the chain is halted. */
-    }
+    if (machine->in_order)
+        chain_end_row(output->chain);
+    else
+        machine->row_count++;
     return NULL_VALUE;
 }
 

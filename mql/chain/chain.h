@@ -46,6 +46,7 @@ struct stage {
 
     uint64_t events, last_lost; /* The number of the one in hand, and of the last to be lost. */
     uint64_t line;              /* Of the one in hand, in the first stage. */
+    int64_t weight;             /* How many events it stands for. */
 };
 
 struct chain {
@@ -66,6 +67,11 @@ struct chain {
 
     /* What to say if the input proves to be a file, or a live stream. Either may be NULL. */
     struct hint *if_file, *if_live;
+
+    /* In a job. The host sets the first two. */
+    bool takes_controls, passes_controls;
+    bool unnumbered;  /* Its input has come over a link, so the numbers of lines mean nothing. */
+    struct step *led; /* The step that receives from a hop, or NULL. */
 };
 
 struct chain *chain_new(const struct settings *settings, struct host host);
@@ -91,6 +97,9 @@ static inline bool chain_wants_input(const struct chain *chain) {
 struct stage *chain_add_stage(struct chain *chain);
 void chain_ready(struct chain *chain); /* Once every program is finished. */
 void chain_lose(struct chain *chain, struct loss loss, struct text record);
+
+/* Counts a row that has been appended to those of the last stage's machine. */
+void chain_end_row(struct chain *chain);
 
 /* Runs a later stage on a row. `given` has a value for each of the stage's givens, and the row is
  * empty if those are all there is. */

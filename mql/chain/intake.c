@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "libcommon/base/alloc.h"
+#include "libcommon/io/control.h"
 #include "mql/chain/watch.h"
+#include "mql/hop/hop.h"
 
 /* A small event can make a large row. Past this many bytes, the rest of a block waits for its turn.
  */
@@ -30,7 +32,8 @@ struct intake {
     struct scanner *scanner;
     struct machine *machine;
     struct tally tally;
-    struct buffer padded; /* For intake_push(). */
+    struct tally controls; /* So much of that has proved to be no line of a file, and no record. */
+    struct buffer padded;  /* For intake_push(). */
 
     /* Each pending line, followed by its registers or its rejection. */
     struct buffer backlog;
@@ -124,7 +127,7 @@ static void prepare_more(struct intake *intake) {
 }
 
 void intake_prepare(struct intake *intake, struct text lines) {
-    intake->tally = (struct tally){0};
+    intake->tally = intake->controls = (struct tally){0};
     scanner_start(intake->scanner, lines);
     prepare_more(intake);
 }
@@ -147,6 +150,11 @@ static const void *commit_rejection(struct intake *intake, const struct pending 
     const struct rejection *rejection = (const void *)(pending + 1);
     struct chain *chain = intake->chain;
     deliver_up_to(intake, done, *rejection);
+    if (!rejection->fault && chain->takes_controls && is_control(pending->line)) {
+        intake->controls.lines++;
+        intake->controls.records += !chain_take_control(chain, pending->line);
+        return rejection + 1;
+    }
     struct error cause;
     if (!rejection->fault)
         scanner_explain(pending->line, chain->settings.event, &cause);
@@ -174,7 +182,9 @@ static struct tally commit_prepared(struct intake *intake, uint64_t lines_before
     const struct text backlog = buffer_text(&intake->backlog);
     for (const void *at = backlog.data; at < (const void *)text_end(backlog);) {
         const struct pending *pending = at;
-        chain->first->line = lines_before == UNNUMBERED ? 0 : lines_before + pending->line_number;
+        chain->first->line = lines_before == UNNUMBERED || chain->unnumbered
+                                 ? 0
+                                 : lines_before + pending->line_number - intake->controls.lines;
         at = pending->pause ? commit_event(chain->first, pending)
                             : commit_rejection(intake, pending, &done);
         if (!chain_wants_input(chain))
@@ -196,7 +206,8 @@ struct tally intake_commit(struct intake *intake, uint64_t lines_before) {
         prepare_more(intake);
     }
     chain_deliver(intake->chain);
-    return used;
+    return (struct tally){used.lines - intake->controls.lines,
+                          used.records - intake->controls.records};
 }
 
 struct tally intake_push(struct intake *intake, struct text lines) {

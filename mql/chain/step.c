@@ -1,11 +1,14 @@
 #include "mql/chain/step.h"
 
 #include "libcommon/json/canonical.h"
+#include "mql/chain/lanes.h"
 
 static void release(void *object) {
     struct step *step = object;
     if (step->type->release)
         step->type->release(step);
+    if (step->lanes)
+        lanes_free(step->lanes);
     buffer_free(&step->spare);
 }
 
@@ -19,6 +22,7 @@ void *step_new(struct chain *chain, const struct step_type *type, size_t size, u
         .description = type->name,
         .stage = chain->last,
         .key_count = key_count,
+        .traits = {key_count, .minds_each_moment = timing->key_ttl != NEVER},
         .timeline = timeline_new(timing, reach, chain->clock),
         .due = NEVER,
         .key_ttl = timing->key_ttl,
@@ -40,15 +44,31 @@ int64_t step_tick(struct step *step, struct moment moment) {
     if (step->stage != step->stage->chain->first) /* Rows can reach it while the input is silent. */
         moment.silence =
             time_min(moment.silence, time_max(0, moment.clock - step->timeline.heard_at));
+    if (step->lanes)
+        lanes_review(step->lanes, &step->timeline);
     timeline_tick(&step->timeline, moment);
     catch_up(step);
-    return timeline_wait(&step->timeline, moment, step->due);
+    return step->type->tick ? step->type->tick(step, moment)
+                            : timeline_wait(&step->timeline, moment, step->due);
+}
+
+struct lanes *step_lanes(struct step *step) {
+    if (!step->lanes)
+        *(step->lanes = arena_alloc(&step->stage->chain->arena, sizeof *step->lanes)) = lanes_new();
+    return step->lanes;
+}
+
+void step_lead(struct step *step, int64_t settled, int64_t now, int64_t began) {
+    timeline_lead(&step->timeline, settled, now, began);
+    catch_up(step);
 }
 
 static struct value observe(struct machine *machine, const struct instruction *at) {
     struct step *step = at->detail;
     const struct value time = machine_arg(machine, at, 0);
     if (!value_is_null(time)) {
+        if (step->lanes && step->lanes->current)
+            timeline_observe(&step->lanes->current->timeline, time.integer, step->stage->events, 0);
         timeline_observe(&step->timeline, time.integer, step->stage->events,
                          step->stage->chain->clock);
         catch_up(step);

@@ -11,6 +11,7 @@ struct arrival {
     struct text key;            /* The keys in canonical form. */
     const struct value *keys;   /* One for each of the step's. */
     const struct value *values; /* Whatever else the planner gave the step. */
+    const char *partial;        /* In their place, for a window: a block of its summary. */
 };
 
 /* All but `name` and `take` are optional. */
@@ -24,6 +25,22 @@ struct step_type {
     void (*end_window)(struct step *step); /* The window that it works within has closed. */
     void (*finish)(struct step *step);
     void (*release)(struct step *step);
+
+    /* Called between blocks of input, and in silence. Returns how soon to be called again. */
+    int64_t (*tick)(struct step *step, struct moment moment);
+};
+
+/* What a job must know of a step, to run it on many workers and get the same answer. */
+struct step_traits {
+    uint32_t own_keys; /* It never looks across values of its first so many keys. */
+    bool any_order;    /* The order of its events changes nothing but that of its rows. */
+    bool
+        minds_each_moment; /* It can tell whether time passed just before an event or just after. */
+    bool fills;            /* It gives rows for time alone. */
+    bool combines;         /* It is a window whose aggregates can be worked out in parts. */
+    bool by_window;        /* Its rows come in the order of their windows, however its events do. */
+    bool is_plumbing;      /* It holds nothing. */
+    int64_t grain;         /* It does nothing between multiples of this time. 0 if it may. */
 };
 
 /* The first member of each kind of step. */
@@ -32,7 +49,9 @@ struct step {
     const char *description; /* For the listing. */
     struct stage *stage;     /* Which calls it. Rows of its own go to the stage after. */
     uint32_t key_count;
+    struct step_traits traits;
     struct timeline timeline;
+    struct lanes *lanes; /* NULL until a source has told of any. */
     int64_t due; /* When it next has something to do. It may be set too early, never too late. */
     int64_t key_ttl;
     struct budget budget;
@@ -47,6 +66,9 @@ void *step_new(struct chain *chain, const struct step_type *type, size_t size, u
 
 /* Returns how long to wait before the next tick. */
 int64_t step_tick(struct step *step, struct moment moment);
+
+struct lanes *step_lanes(struct step *step);
+void step_lead(struct step *step, int64_t settled, int64_t now, int64_t began);
 
 static inline void step_due_by(struct step *step, int64_t due) {
     step->due = time_min(step->due, due);

@@ -1,10 +1,8 @@
 #include "mql/chain/timeline.h"
 
-#include <stdlib.h>
-
 enum {
     LONGEST_STRIDE_MS = 3600000, /* A longer jump ahead needs a second event to confirm it. */
-    LIVE_WITHIN_MS = 60000,
+
     USUAL_IDLE_MS = 1000,
 };
 
@@ -17,21 +15,40 @@ struct timeline timeline_new(const struct timing *timing, int64_t reach, int64_t
         .reach = reach,
         .now = start,
         .settled = start,
+        .ceiling = NEVER,
         .began = start,
         .newest = NO_TIME,
         .leap = NO_TIME,
     };
 }
 
+static void settle(struct timeline *timeline) {
+    if (timeline->late != NEVER)
+        timeline->settled = time_max(timeline->settled,
+                                     time_min(timeline->now, timeline->ceiling) - timeline->late);
+}
+
 static void move_to(struct timeline *timeline, int64_t time) {
     if (timeline->began == NO_TIME)
         timeline->began = time;
     timeline->now = time_max(timeline->now, time);
-    if (timeline->late != NEVER)
-        timeline->settled = time_max(timeline->settled, timeline->now - timeline->late);
+    settle(timeline);
+}
+
+void timeline_set_ceiling(struct timeline *timeline, int64_t ceiling) {
+    timeline->ceiling = ceiling;
+    settle(timeline);
+}
+
+void timeline_lead(struct timeline *timeline, int64_t settled, int64_t now, int64_t began) {
+    timeline->began = timeline->began == NO_TIME ? began : timeline->began;
+    timeline->now = time_max(timeline->now, now);
+    timeline->settled = time_max(timeline->settled, settled);
 }
 
 void timeline_observe(struct timeline *timeline, int64_t time, uint64_t event, int64_t clock) {
+    if (timeline->led)
+        return;
     const bool leaps = time - time_max(timeline->newest, timeline->now) > LONGEST_STRIDE_MS;
     if (leaps && timeline->leap != NO_TIME && event != timeline->leaping_event) {
         /* Two events agree that time has come at least as far as the earlier of them. */
@@ -52,7 +69,7 @@ void timeline_observe(struct timeline *timeline, int64_t time, uint64_t event, i
 }
 
 static bool is_recent(const struct timeline *timeline, int64_t time) {
-    return llabs(timeline->heard_at - time) <= LIVE_WITHIN_MS;
+    return time_is_live(time, timeline->heard_at);
 }
 
 /* The time that silence counts on from. The clock can vouch for a leap that no event has, and so
@@ -64,7 +81,7 @@ static int64_t last_heard(const struct timeline *timeline) {
 
 /* The silence after which time moves without events. */
 static int64_t patience(const struct timeline *timeline) {
-    if (timeline->late == NEVER || last_heard(timeline) == NO_TIME)
+    if (timeline->late == NEVER || timeline->ceiling != NEVER || last_heard(timeline) == NO_TIME)
         return NEVER;
     if (timeline->idle != OPTION_UNSET)
         return timeline->idle;

@@ -9,11 +9,14 @@
 
 struct timeline {
     bool by_events;
+    bool led; /* By the watermarks of other workers, and by nothing that it sees itself. */
     int64_t late, idle;
     int64_t reach; /* How far past an event the windows that hold it can end. */
 
     int64_t now;     /* The stream's time. */
     int64_t settled; /* The watermark: what ends at or before this is closed. */
+
+    int64_t ceiling; /* Some of the input has got no further than this; or NEVER. */
 
     int64_t began;          /* Its first value; NO_TIME until it has one. */
     int64_t newest;         /* Of the events that are believed. */
@@ -21,6 +24,12 @@ struct timeline {
     uint64_t leaping_event; /* and which event that was. */
     int64_t heard_at;       /* The clock when the last event came. */
 };
+
+/* Is a stream whose events are of that time a live one, rather than a replay? */
+static inline bool time_is_live(int64_t time, int64_t clock) {
+    enum { LIVE_WITHIN_MS = 60000 };
+    return time >= clock - LIVE_WITHIN_MS && time <= clock + LIVE_WITHIN_MS;
+}
 
 /* A moment at which the input is looked at. */
 struct moment {
@@ -33,6 +42,9 @@ struct timeline timeline_new(const struct timing *timing, int64_t reach, int64_t
 /* `event` numbers the events, so that one cannot confirm its own leap. */
 void timeline_observe(struct timeline *timeline, int64_t time, uint64_t event, int64_t clock);
 void timeline_tick(struct timeline *timeline, struct moment moment);
+
+void timeline_set_ceiling(struct timeline *timeline, int64_t ceiling);
+void timeline_lead(struct timeline *timeline, int64_t settled, int64_t now, int64_t began);
 
 /* How much longer silence must last for `due` to be settled, or NEVER if silence cannot do that. */
 int64_t timeline_wait(const struct timeline *timeline, struct moment moment, int64_t due);

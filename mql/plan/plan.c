@@ -2,6 +2,9 @@
 
 #include "libcommon/base/alloc.h"
 #include "mql/code/functions.h"
+#include "mql/steps/steps.h"
+
+enum { PLAN_ENDED_EARLY = 2 }; /* For longjmp(); a refusal is 1. */
 
 const struct source *plan_source(const struct plan *plan, const char *name, const char *text) {
     return source_new(plan->compiler.build, name, text_of(text));
@@ -88,7 +91,7 @@ static reg require_time(struct plan *plan, const struct step_call *call) {
     return compile_time(&plan->compiler, time, cause.data);
 }
 
-reg plan_passing_step(struct plan *plan, struct step_call call) {
+static reg call_step(struct plan *plan, struct step_call call) {
     struct arena *arena = &plan->chain->arena;
     struct registers arguments = {0};
     plan->minds_time |= call.timing && call.step->type->advance;
@@ -106,8 +109,52 @@ reg plan_passing_step(struct plan *plan, struct step_call call) {
                                                                      .count = arguments.count});
 }
 
+static void finish_plan(struct plan *plan);
+
+/* Only a step that feeds a stage sees the time of the events that were dropped before it. */
+static _Noreturn void end_with_sender(struct plan *plan, struct step_call call, bool feeds) {
+    const uint32_t route_keys =
+        plan->route_keys || !call.step ? plan->route_keys : call.step->traits.own_keys;
+    if (plan->hop == HOP_COMBINE && !(call.step && call.step->traits.combines))
+        build_refuse(plan->compiler.build,
+                     "--hop combine needs aggregates that can be worked out in parts");
+    if (plan->hop == HOP_COMBINE) {
+        call.step = combiner_new(plan->chain, (struct window *)call.step, route_keys);
+    } else {
+        call.step = router_new(plan->chain, call.step, route_keys);
+        call.keys.count = route_keys;
+        call.values = REGISTERS(plan, scope_line(&plan->compiler));
+    }
+    call_step(plan, call);
+    end_stage(plan, feeds ? &call : NULL);
+    start_stage(plan, 0);
+    finish_plan(plan);
+    longjmp(plan->compiler.build->refused, PLAN_ENDED_EARLY);
+}
+
+void plan_route_by_keys(struct plan *plan) {
+    plan->route_keys = plan->keys.count;
+    end_with_sender(plan, (struct step_call){.keys = plan->keys}, false);
+}
+
+static void mind_hop(struct plan *plan, struct step_call call, bool feeds) {
+    if (plan->hop == HOP_ROUTE || plan->hop == HOP_COMBINE)
+        end_with_sender(plan, call, feeds);
+    if (plan->hop == HOP_RECEIVE) {
+        plan->chain->led = call.step;
+        call.step->timeline.led = call.step->timeline.by_events;
+    }
+    plan->hop = HOP_NONE;
+}
+
+reg plan_passing_step(struct plan *plan, struct step_call call) {
+    mind_hop(plan, call, false);
+    return call_step(plan, call);
+}
+
 const reg *plan_feeding_step(struct plan *plan, struct step_call call, uint32_t given_count) {
-    plan_passing_step(plan, call);
+    mind_hop(plan, call, true);
+    call_step(plan, call);
     end_stage(plan, &call);
     start_stage(plan, given_count);
     return plan->compiler.stage->givens.list;
@@ -164,6 +211,24 @@ void plan_key_by(struct plan *plan, struct items keys) {
         registers_add(&plan->chain->arena, &plan->keys, plan_key(plan, keys.list[i].node));
 }
 
+/* Within a flat-map's loop there is no place at which to tell the two kinds of drop apart. */
+void plan_start_afresh(struct plan *plan) {
+    struct program *program = plan->compiler.program;
+    plan_key_by(plan, (struct items){0});
+    if (plan->skip != plan->dropped) {
+        const struct registers row = REGISTERS(plan, scope_line(&plan->compiler));
+        plan_feeding_step(plan, (struct step_call){handover_new(plan->chain), .values = row}, 0);
+    } else if (plan->may_drop) {
+        const label kept = program_label(program);
+        program_jump(program, kept);
+        program_place(program, plan->dropped);
+        program_emit(program, (struct instruction){.op = OP_END});
+        program_place(program, kept);
+        plan->dropped = plan->skip = program_label(program);
+        plan->may_drop = false;
+    }
+}
+
 void plan_check_timing(const struct plan *plan, const struct timing *timing) {
     const struct timing usual = timing_default();
     if (timing->time && !plan->follows_events)
@@ -193,6 +258,11 @@ static void plan_output(struct plan *plan) {
     end_stage(plan, NULL);
 }
 
+static void finish_plan(struct plan *plan) {
+    plan_output(plan);
+    chain_ready(plan->chain);
+}
+
 static void check_arguments(struct build *build) {
     const struct strings *arguments = &build->settings->arguments;
     for (size_t i = 0; i < arguments->count; i++)
@@ -203,13 +273,18 @@ static void check_arguments(struct build *build) {
 
 static bool try_to_plan(struct plan *plan, void (*build)(struct plan *plan, void *context),
                         void *context) {
-    if (setjmp(plan->compiler.build->refused))
+    switch (setjmp(plan->compiler.build->refused)) {
+    case 0:
+        break;
+    case PLAN_ENDED_EARLY:
+        return true;
+    default:
         return false;
+    }
     check_arguments(plan->compiler.build);
     start_stage(plan, 0);
     build(plan, context);
-    plan_output(plan);
-    chain_ready(plan->chain);
+    finish_plan(plan);
     return true;
 }
 

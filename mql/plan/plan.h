@@ -3,7 +3,7 @@
 #ifndef MQL_PLAN_PLAN_H
 #define MQL_PLAN_PLAN_H
 
-#include "mql/chain/step.h"
+#include "mql/hop/hop.h"
 #include "mql/lang/parse.h"
 #include "mql/plan/compiler.h"
 
@@ -17,6 +17,10 @@ struct plan {
 
     bool minds_time,
         follows_events; /* Some step has used the options of time, and --time itself. */
+
+    /* What becomes of the next step. A sender ends the plan, and leaves plan_chain() at once. */
+    enum hop hop;
+    uint32_t route_keys; /* Those of key-by, if there are any; else it goes by the step's own. */
 
     /* Of the stage being built. */
     const struct scope *base;
@@ -37,6 +41,12 @@ void plan_filter(struct plan *plan, const struct node *condition);
 void plan_map(struct plan *plan, struct items items);
 void plan_flat_map(struct plan *plan, const struct node *array, struct text name);
 void plan_key_by(struct plan *plan, struct items keys);
+
+/* As after a pipe: there are no keys, and what has been dropped so far shows no later step its
+ * time. */
+void plan_start_afresh(struct plan *plan);
+
+_Noreturn void plan_route_by_keys(struct plan *plan); /* For a hop with no step to stand in for. */
 
 /* Gives a hint if options of time were given and could have no effect on the chain so far. */
 void plan_check_timing(const struct plan *plan, const struct timing *timing);

@@ -195,7 +195,8 @@ void plan_query(struct plan *plan, const struct query *query, const struct timin
         return;
     }
     plan_from_and_joins(plan, query, timing);
-    if (!halves.client)
+    const bool was_sampled = plan->hop == HOP_RECEIVE && query->sample.strategy != SAMPLE_RPS;
+    if (!halves.client && !was_sampled)
         plan_sample(plan, &query->sample, timing);
     if (query->where)
         plan_filter(plan, query->where);

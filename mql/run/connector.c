@@ -1,7 +1,7 @@
 /* The command line of a source or a sink. */
 #include "mql/run/connector.h"
 
-#include "libcommon/cli/program.h"
+#include "libcommon/cli/answer.h"
 
 static bool has_part(const struct connector *connector, const struct option_spec *specs) {
     for (const struct option_part *part = connector->more_options; part->specs; part++)
@@ -52,8 +52,7 @@ static void write_help(struct buffer *out, const struct connector_program *progr
     options_help(out, setting_specs);
     options_help(out, event_limit_specs);
     options_help(out, program_option_specs);
-    buffer_printf(out, "\nFor a stage of a job; by hand they do nothing:\n");
-    options_help(out, sizing_option_specs);
+    options_help_for_jobs(out);
 }
 
 static const struct connector *find(const struct connector_program *program, const char *name) {
@@ -90,21 +89,18 @@ static void *new_config(const struct connector *connector, struct arena *arena,
 /* The default connector need not be named, so until there is a name its options are taken. */
 static int read_errand(const struct connector_program *program, struct command_line line,
                        struct errands *errands, struct errand *errand, struct error *err) {
-    enum { SHARED = 5 };
-    struct sizing_options sizing;
+    enum { SHARED = 6 };
     struct option_group groups[SHARED + OWN_GROUPS + 1] = {
-        {program_option_specs, &errands->program},
-        {setting_specs, &errands->settings},
-        {event_limit_specs, &errands->settings.event},
-        {sizing_option_specs, &sizing},
-        {program->label_option, errand}};
+        {program_option_specs, &errands->program},     {setting_specs, &errands->settings},
+        {event_limit_specs, &errands->settings.event}, {sizing_option_specs, &errands->sizing},
+        {planner_option_specs, &errands->program},     {program->label_option, errand}};
     const struct connector *usual = find(program, NULL);
     const void *untouched = new_config(usual, line.arena, groups + SHARED);
     errand->config = new_config(usual, line.arena, groups + SHARED);
     const char *name;
     if (options_read(&line, groups, &name, err) < 0)
         return -1;
-    if (!(errand->connector = find(program, name)))
+    if (!(errand->connector = find(program, errand->name = name)))
         return error_set(err, "there is no %s \"%s\"; if that is a path, put \"file\" before it",
                          program->noun, name);
     if (errand->connector != usual) {
@@ -118,9 +114,14 @@ static int read_errand(const struct connector_program *program, struct command_l
 static int read_errands(const struct connector_program *program, const char *const *words,
                         struct arena *arena, struct errands *errands, struct error *err) {
     options_set_defaults((struct option_group){program_option_specs, &errands->program});
+    options_set_defaults((struct option_group){planner_option_specs, &errands->program});
+    options_set_defaults((struct option_group){sizing_option_specs, &errands->sizing});
     do {
         struct errand *errand = ARENA_PUSH(arena, errands->list, errands->count);
-        *errand = (struct errand){.settings = &errands->settings, .arena = arena};
+        *errand = (struct errand){.program = &errands->program,
+                                  .sizing = &errands->sizing,
+                                  .settings = &errands->settings,
+                                  .arena = arena};
         const struct command_line part = take_part(&words, arena);
         if (!*part.next && (*words || errands->count > 1))
             return error_set(err, "--and goes between one %s and another", program->noun);
@@ -141,7 +142,53 @@ static int check_errand(struct errand *errand, struct error *err) {
     return connector->check ? connector->check(errand, err) : 0;
 }
 
-static int obey(const struct connector_program *program, struct errands *errands) {
+static void note_code(struct answer *answer, const struct connector_program *program,
+                      struct errand *errand) {
+    const struct connector *connector = errand->connector;
+    answer_note_code(answer, errand->name);
+    answer_note_code(answer, connector->operands_are_code ? errand->operands.items[0] : NULL);
+    answer_note_code_in(answer, (struct option_group){program->label_option, errand});
+    answer_note_code_in(answer, (struct option_group){connector->options, errand->config});
+    for (const struct option_part *part = connector->more_options; part->specs; part++)
+        answer_note_code_in(
+            answer, (struct option_group){part->specs, (char *)errand->config + part->offset});
+}
+
+static void answer_sequel(struct answer *answer, const struct connector_program *program,
+                          struct strings sequel) {
+    struct strings own = {0};
+    strings_add(&answer->arena, &own, program->name);
+    for (const char *const *word = answer->argv + 1; *word; word++)
+        if (strcmp(*word, "--plan") != 0)
+            strings_add(&answer->arena, &own, *word);
+    strings_add(&answer->arena, &own, "--server");
+    answer_enter(answer, "instead");
+    answer_words(answer, NULL, own);
+    answer_words(answer, NULL, sequel);
+    answer_leave(answer, ']');
+}
+
+static int answer_plan(const struct connector_program *program, struct errands *errands,
+                       const char *const *argv) {
+    struct answer answer = answer_new(program->noun, argv, &errands->sizing);
+    const struct errand *unsplit = NULL;
+    bool replays = true;
+    for (struct errand *errand = errands->list; errand < errands->list + errands->count; errand++) {
+        note_code(&answer, program, errand);
+        replays &= errand->replays;
+        if (!errand->splits || (errand->sequel.count > 0 && errands->count > 1))
+            unsplit = errand;
+    }
+    answer_flag(&answer, "splits", !unsplit);
+    answer_string(&answer, "why_not", unsplit ? unsplit->why_not : NULL);
+    answer_flag(&answer, "replays", replays);
+    if (!unsplit && errands->list->sequel.count > 0 && errands->sizing.workers[1] > 1)
+        answer_sequel(&answer, program, errands->list->sequel);
+    return answer_print(&answer);
+}
+
+static int obey(const struct connector_program *program, struct errands *errands,
+                const char *const *argv) {
     struct error err;
     if (errands->program.help) {
         struct buffer help = {0};
@@ -153,7 +200,7 @@ static int obey(const struct connector_program *program, struct errands *errands
     for (size_t i = 0; i < errands->count; i++)
         if (check_errand(&errands->list[i], &err) < 0)
             return program_misused(&err);
-    return program->run(errands);
+    return errands->program.plan ? answer_plan(program, errands, argv) : program->run(errands);
 }
 
 int connector_main(const struct connector_program *program, int argc, char **argv) {
@@ -163,7 +210,7 @@ int connector_main(const struct connector_program *program, int argc, char **arg
     const int status =
         read_errands(program, (const char *const *)argv + (argc > 0), &arena, &errands, &err) < 0
             ? program_misused(&err)
-            : obey(program, &errands);
+            : obey(program, &errands, (const char *const *)argv);
     arena_free(&arena);
     return status;
 }

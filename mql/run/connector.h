@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 
+#include "libcommon/io/control.h"
 #include "libcommon/io/input.h"
 #include "libcommon/io/writer.h"
 #include "mql/settings.h"
@@ -15,15 +16,22 @@ struct errand {
     struct strings operands;
     void *config;
     const char *label; /* Of the program's `label_option`, or NULL. */
+    const char *name;  /* As it was given; NULL for the default. */
+    const struct program_options *program;
+    const struct sizing_options *sizing;
     const struct settings *settings;
     struct arena *arena; /* For the check; a running connector needs one of its own. */
 
     /* The check sets these, if they apply. */
     struct strings paths; /* That it will read. */
     bool writes_stdout;
+    bool splits, replays;  /* For the planner: may it have several workers, and can it go back? */
+    const char *why_not;   /* It may not, where that is not plain. */
+    struct strings sequel; /* The command that does the rest, if it is split and given --server. */
 
     /* Once the run has started. */
     struct run *run;
+    bool has_lanes;       /* A source may tell of its files or partitions. */
     bool needs_lines;     /* Otherwise bytes may be passed on unread. */
     struct input input;   /* A sink's to read and close. */
     struct writer writer; /* A source's to write and close. */
@@ -42,6 +50,7 @@ struct connector {
     const char *name;
     const char *operands; /* As --help shows them; NULL if it takes none. */
     size_t least_operands, most_operands;
+    bool operands_are_code;
     const char *summary;
     const struct option_spec *options;
     struct option_part more_options[MOST_OPTION_PARTS];
@@ -54,6 +63,7 @@ struct connector {
 
 struct errands {
     struct program_options program;
+    struct sizing_options sizing;
     struct settings settings;
     struct errand *list;
     size_t count, running; /* So many have a thread that is yet to be joined. */
@@ -77,6 +87,15 @@ void errands_assign(struct errands *errands, struct run *run, bool lines);
 /* Runs them, each on a thread, while `meanwhile` runs on this one unless it is NULL. */
 void errands_run(struct errands *errands, void (*meanwhile)(void *context), void *context);
 void errands_join(struct errands *errands); /* For a `meanwhile` that must see them end. */
+
+/* Is this one of the things that the workers of a source share out among them, this worker's? */
+static inline bool errand_has_share_of(const struct errand *errand, uint64_t number) {
+    return (int64_t)(number % (uint64_t)errand->program->share[1]) == errand->program->share[0];
+}
+
+/* Appends a control line of lanes, if the errand has them. */
+void errand_tell_lane(const struct errand *errand, struct buffer *out, enum control_kind kind,
+                      int64_t lane);
 
 /* Passes an input to a writer, and closes both. With `tidy`, see relay(). */
 void errand_copy(const struct errand *errand, struct input input, struct writer writer, bool tidy);

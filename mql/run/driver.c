@@ -1,5 +1,7 @@
 #include "mql/run/driver.h"
 
+#include <unistd.h>
+
 #include "libcommon/base/alloc.h"
 #include "libcommon/cli/report.h"
 #include "libcommon/io/pump.h"
@@ -140,6 +142,9 @@ static void end_thread(void *context UNUSED, void *intake) {
 }
 
 void driver_pump(struct driver *driver) {
+    driver->chain->takes_controls = driver->input.wired;
+    driver->chain->passes_controls =
+        driver->writer.fd == STDOUT_FILENO && run_of(driver)->writes_controls;
     driver->reader = reader_new(&driver->input, driver->chain->settings.event.max_bytes);
     driver->started_at = driver->flushed_at = clock_steady_ms();
     driver->waiting_since = NEVER;

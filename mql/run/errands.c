@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "libcommon/io/relay.h"
+#include "libcommon/io/sieve.h"
 #include "mql/run/connector.h"
 #include "mql/run/driver.h"
 
@@ -13,6 +14,7 @@ void errands_assign(struct errands *errands, struct run *run, bool lines) {
     for (size_t i = 0; i < errands->count; i++) {
         errands->list[i].run = run;
         errands->list[i].needs_lines = lines;
+        errands->list[i].has_lanes = run->writes_controls && errands->count == 1;
     }
 }
 
@@ -46,11 +48,20 @@ void errands_join(struct errands *errands) {
         pthread_join(errands->list[--errands->running].thread, NULL);
 }
 
+void errand_tell_lane(const struct errand *errand, struct buffer *out, enum control_kind kind,
+                      int64_t lane) {
+    if (errand->has_lanes)
+        control_write(out, (struct control){kind, .numbers = {lane}});
+}
+
 void errand_copy(const struct errand *errand, struct input input, struct writer writer, bool tidy) {
-    if (errand->needs_lines) {
+    if (errand->needs_lines || input.wired) {
         driver_copy(input, writer, errand->settings->event);
         return;
     }
-    relay(&input, &writer, tidy);
+    if (errand->run->writes_controls)
+        sieve(&input, &writer, errand->settings->event);
+    else
+        relay(&input, &writer, tidy);
     writer_close(&writer);
 }

@@ -1,5 +1,7 @@
 #include "mql/run/feed.h"
 
+#include "libcommon/io/control.h"
+
 void feed_open(struct feed *feed, struct input input, struct index *index,
                struct event_limits limits) {
     *feed =
@@ -58,6 +60,8 @@ enum feed_result feed_next(struct feed *feed) {
     for (enum line_verdict verdict;
          !feed->input.run->halted &&
          (verdict = index_next(feed->index, &feed->line)) != NO_MORE_LINES;) {
+        if (verdict == LINE_BAD && feed->input.wired && is_control(feed->line))
+            continue;
         feed->lines++;
         feed->records += verdict != LINE_BLANK;
         if (verdict == LINE_EVENT)

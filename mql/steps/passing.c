@@ -109,6 +109,7 @@ struct step *throttle_new(struct chain *chain, uint32_t key_count, const struct 
                                           .release = forget_all};
     struct passing *self = passing_new(chain, &type, key_count, timing, (struct summary){0});
     self->per_second = per_second;
+    self->step.traits.minds_each_moment = true;
     return &self->step;
 }
 
@@ -155,5 +156,7 @@ static struct value hand_over(struct step *step, const struct arrival *arrival) 
 
 struct step *handover_new(struct chain *chain) {
     static const struct step_type type = {.name = "hand_over", .take = hand_over};
-    return step_new(chain, &type, sizeof(struct step), 0, NULL, 0);
+    struct step *step = step_new(chain, &type, sizeof *step, 0, NULL, 0);
+    step->traits.is_plumbing = true;
+    return step;
 }

@@ -116,6 +116,7 @@ struct step *sort_new(struct chain *chain, uint32_t key_count, struct items orde
                                           .finish = write_rows, .release = release};
     struct sort *self = step_new(chain, &type, sizeof *self, key_count, NULL, 0);
     self->order = order;
+    self->step.traits.any_order = true; /* But for ties, and a limit is a step of its own. */
     self->limit =
         key_count == 0 ? limit : NO_LIMIT; /* A limit for each key cannot prune the whole. */
     return &self->step;

@@ -79,7 +79,10 @@ static void add_to_covered(struct window *window, struct track *track, struct sl
     const struct summary *summary = &window->spec.summary;
     for (size_t i = 0; i < summary->state_count; i++) {
         const struct summary_part *part = &summary->states[i];
-        if (method_of(part) == STACKED)
+        if (method_of(part) == STACKED && arrival->partial)
+            part->aggregate.type->merge(&part->aggregate, track->total + part->offset,
+                                        arrival->partial + part->offset);
+        else if (method_of(part) == STACKED)
             part->aggregate.type->add(&part->aggregate, track->total + part->offset,
                                       &arrival->values[part->input], window->arrivals);
     }

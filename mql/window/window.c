@@ -1,5 +1,6 @@
 #include "mql/window/window.h"
 
+#include "mql/aggregate/fold.h"
 #include "mql/chain/keys.h"
 
 bool window_is_timed(struct window_shape shape) {
@@ -29,6 +30,38 @@ static void release(void *object) {
     summary_clear(&window->spec.summary, window->scratch);
 }
 
+static bool has_aggregate(const struct summary *summary, const struct aggregate_type *type) {
+    for (size_t i = 0; i < summary->state_count; i++) {
+        const struct aggregate *aggregate = &summary->states[i].aggregate;
+        if ((aggregate->inner ? aggregate->inner : aggregate)->type == type)
+            return true;
+    }
+    return false;
+}
+
+static int64_t greatest_divisor(int64_t a, int64_t b) {
+    return b == 0 ? a : greatest_divisor(b, a % b);
+}
+
+static struct step_traits traits_of(const struct window_spec *spec) {
+    const struct summary *summary = &spec->summary;
+    const enum window_kind kind = spec->shape.kind;
+    const bool folds =
+        has_aggregate(summary, &fold_type) || has_aggregate(summary, &replayed_fold_type);
+    const bool picks = has_aggregate(summary, &first_type) || has_aggregate(summary, &last_type) ||
+                       has_aggregate(summary, &list_type);
+    const bool fills = kind == WINDOW_TIME && spec->timing.fill && spec->timing.time;
+    const bool expires = fills && spec->timing.key_ttl != NEVER;
+    return (struct step_traits){
+        .own_keys = kind == WINDOW_COUNT ? spec->counted_keys : spec->key_count,
+        .any_order = kind != WINDOW_COUNT && !folds && !picks && !fills,
+        .minds_each_moment = expires,
+        .fills = fills,
+        .combines = (kind == WINDOW_TIME || kind == WINDOW_WHOLE_INPUT) && !folds && !expires,
+        .by_window = window_is_timed(spec->shape),
+        .grain = kind == WINDOW_TIME ? greatest_divisor(spec->shape.length, spec->shape.step) : 0};
+}
+
 void *window_base_new(struct chain *chain, const struct step_type *type, size_t size,
                       const struct window_spec *spec) {
     struct arena *arena = &chain->arena;
@@ -37,6 +70,7 @@ void *window_base_new(struct chain *chain, const struct step_type *type, size_t 
         step_new(chain, type, size, spec->key_count,
                  window_is_timed(spec->shape) ? &spec->timing : NULL, spec->shape.length);
     window->spec = *spec;
+    window->step.traits = traits_of(spec);
     summary_bind(&window->spec.summary, &window->step.budget);
     window->first_start = spec->shape.kind == WINDOW_COUNT ? 0 : NO_TIME;
     if (spec->shape.kind == WINDOW_TIME && spec->from_query_start && !spec->timing.time)
@@ -45,6 +79,8 @@ void *window_base_new(struct chain *chain, const struct step_type *type, size_t 
         arena_alloc(arena, (GIVEN_KEYS + spec->key_count + result_count) * sizeof(struct value));
     window->texts = arena_alloc(arena, result_count * sizeof(struct buffer));
     window->scratch = arena_alloc(arena, spec->summary.size);
+    window->incoming = arena_alloc(arena, spec->summary.size);
+    window->incoming_keys = arena_alloc(arena, spec->key_count * sizeof(struct value));
     arena_defer(arena, release, window);
     return window;
 }

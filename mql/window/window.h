@@ -32,6 +32,10 @@ struct window {
     struct value *given;
     struct buffer *texts; /* One for each result. */
     char *scratch;        /* An empty block, which is to be left empty. */
+
+    /* For aggregates that have been combined elsewhere. The block is left empty too. */
+    char *incoming;
+    struct value *incoming_keys;
 };
 
 struct window *window_new(struct chain *chain, const struct window_spec *spec);
@@ -52,8 +56,12 @@ void *window_base_new(struct chain *chain, const struct step_type *type, size_t 
                       const struct window_spec *spec);
 
 static inline void window_add(struct window *window, char *block, const struct arrival *arrival) {
-    step_allows(&window->step,
-                summary_add(&window->spec.summary, block, arrival->values, ++window->arrivals));
+    window->arrivals++;
+    if (arrival->partial)
+        summary_merge(&window->spec.summary, block, arrival->partial);
+    else
+        step_allows(&window->step,
+                    summary_add(&window->spec.summary, block, arrival->values, window->arrivals));
 }
 
 /* The start of the last window to start at or before a time, and of the first to end after it. */

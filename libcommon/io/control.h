@@ -1,0 +1,57 @@
+/* Control lines: the JSON arrays that go among the events between the processes of a job. Each is a
+ * name, some integers, and perhaps one string that needs no escapes. mantis-link(7) describes them.
+ */
+#ifndef LIBCOMMON_IO_CONTROL_H
+#define LIBCOMMON_IO_CONTROL_H
+
+#include "libcommon/base/buffer.h"
+
+enum {
+    KEY_GROUPS = 1024
+}; /* Keys hash to these, and they map to workers, so that state can move. */
+
+enum control_kind {
+    CONTROL_UNKNOWN,
+
+    CONTROL_END, /* The stream is whole. On a link: (how many records it has carried). */
+    CONTROL_CUT, /* Likewise, but a signal has stopped it. */
+
+    CONTROL_GROUP,   /* (group): the key group of the records that follow. */
+    CONTROL_PARTIAL, /* (time, events, state): the aggregates of one key so far. It is a record. */
+    CONTROL_WATERMARK, /* (settled, now, began), as in a timeline. */
+    CONTROL_IDLE,      /* (1 if the user has asked for it): there is no news of time from here. */
+
+    /* A lane is a file or a partition. Time waits for each that is open. */
+    CONTROL_EXPECT, /* (lane): it is open. */
+    CONTROL_LANE,   /* (lane): it is open, and the events that follow are from it. */
+    CONTROL_REST,   /* (lane): it has no more for now. */
+
+    CONTROL_UNNUMBERED, /* The lines that follow are not those of any file. */
+
+    CONTROL_HELLO,   /* (version, worker, workers, token) */
+    CONTROL_WELCOME, /* (version) */
+    CONTROL_REFUSED, /* (why) */
+};
+
+struct control {
+    enum control_kind kind;
+    int64_t numbers[3];
+    struct text string;
+};
+
+static inline bool is_control(struct text line) {
+    return line.length > 0 && *line.data == '[';
+}
+
+struct control control_read(struct text line); /* Which has no newline. */
+void control_write(struct buffer *out, struct control control);
+
+static inline bool control_is_end(struct control control) {
+    return control.kind == CONTROL_END || control.kind == CONTROL_CUT;
+}
+
+static inline bool control_is_of_lanes(struct control control) {
+    return control.kind >= CONTROL_EXPECT && control.kind <= CONTROL_REST;
+}
+
+#endif

@@ -1,0 +1,79 @@
+#include "libcommon/io/sieve.h"
+
+#include "libcommon/base/utf8.h"
+#include "libcommon/cli/losses.h"
+#include "libcommon/time/clock.h"
+
+struct sifting {
+    struct run *run;
+    struct writer *writer;
+    struct event_limits limits;
+    struct block block;
+    uint64_t lines;
+};
+
+static struct text content_of(struct text line) {
+    return text_trim(text_from(line, text_starts_with(line, UTF8_BOM) ? UTF8_BOM.length : 0));
+}
+
+static void reject(const struct sifting *self, struct text line) {
+    struct error cause;
+    scanner_explain(line, self->limits, &cause);
+    self->run->counters.in++;
+    losses_count(self->run->losses,
+                 &(struct loss){LOSS_REJECTED, self->block.source, self->lines, cause.message});
+}
+
+static void pass_on(const struct sifting *self, struct text lines, int64_t count) {
+    self->run->counters.in += count;
+    writer_put(self->writer, lines, count);
+}
+
+/* A rejected line leaves its newline, so that the next program numbers the others rightly. */
+static void sift_lines(struct sifting *self) {
+    const struct text text = self->block.text;
+    const char *start = text.data;
+    int64_t count = 0;
+    for (const char *at = start, *newline; at < text_end(text); at = newline + 1) {
+        newline = rawmemchr(at, '\n');
+        self->lines++;
+        const struct text content =
+            *at == '{' ? text_between(at, newline) : content_of(text_between(at, newline));
+        if (content.length > 0 && *content.data != '{') {
+            pass_on(self, text_between(start, at), count);
+            reject(self, text_between(at, newline));
+            start = newline;
+            count = 0;
+        } else {
+            count += content.length > 0;
+        }
+    }
+    pass_on(self, text_between(start, text_end(text)), count);
+}
+
+static void sift_block(struct sifting *self) {
+    const struct block *block = &self->block;
+    self->lines = block->starts_source ? 0 : self->lines;
+    if (block->kind == BLOCK_LINES) {
+        sift_lines(self);
+        return;
+    }
+    block_reject(block, self->run, self->limits, self->lines + 1);
+    self->run->counters.in += block->starts_line;
+    self->lines += block->kind == BLOCK_LONG_LINE_END;
+    writer_put(self->writer, (struct text){"\n", block->kind == BLOCK_LONG_LINE_END}, 0);
+}
+
+void sieve(struct input *input, struct writer *writer, struct event_limits limits) {
+    struct sifting self = {input->run, writer, .limits = limits};
+    struct reader reader = reader_new(input, limits.max_bytes);
+    for (enum read_result result; (result = reader_next(&reader, &self.block)) != READ_END;) {
+        if (result == READ_BLOCK)
+            sift_block(&self);
+        else if (writer_flush(writer))
+            run_wait(self.run, input->fd, NEVER);
+    }
+    buffer_free(&self.block.storage);
+    reader_free(&reader);
+    input_close(input);
+}

@@ -1,0 +1,55 @@
+/* What the programs of a pipeline say of themselves when given --plan. It is all that the planner
+ * knows of them. */
+#ifndef LIBJOB_ANSWERS_H
+#define LIBJOB_ANSWERS_H
+
+#include "libcommon/cli/program.h"
+#include "libcommon/json/value.h"
+
+/* mantis-job(5) says what each of these means. */
+#define EACH_OPERATOR_FACT(X)                                                                      \
+    X(only_filters)                                                                                \
+    X(opens_window)                                                                                \
+    X(cuts) X(under_key) X(keeps_key) X(holds_state) X(has_own_key) X(needs_order) X(is_foreign)   \
+        X(combines) X(by_window) X(one_row) X(timed) X(exact) X(timed_later) X(exact_later)
+
+struct operation {
+    const struct program_answer *owner;
+    struct strings words;
+    const char *key, *time; /* Either may be NULL. */
+#define DECLARE(fact) bool fact;
+    EACH_OPERATOR_FACT(DECLARE)
+#undef DECLARE
+};
+
+enum role { ROLE_FOREIGN, ROLE_SOURCE, ROLE_STAGE, ROLE_SINK };
+
+struct program_answer {
+    const char *at; /* Its place in the job file. */
+    struct strings words;
+    enum role role;
+    struct sizing_options sizing;
+
+    /* Of a source or a sink. */
+    bool splits, replays;
+    const char *why_not; /* It cannot be split. */
+
+    /* Of a stage. */
+    struct strings options;
+    struct operation *operations;
+    size_t operation_count;
+};
+
+/* The commands of a job. The first is a source, the last a sink, and the rest stages. */
+struct pipeline {
+    struct program_answer **programs;
+    size_t count;
+};
+
+/* Fills in all but its first two members. Returns false if the JSON is no answer. */
+bool answer_read(struct program_answer *answer, struct value json, struct arena *arena);
+struct strings answer_read_words(struct value array, struct arena *arena);
+
+bool sizing_is_given(const struct sizing_options *sizing);
+
+#endif

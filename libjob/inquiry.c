@@ -1,0 +1,229 @@
+#include "libjob/inquiry.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/event/parser.h"
+#include "libcommon/json/number.h"
+#include "libcommon/json/walk.h"
+#include "libjob/script.h"
+
+struct inquiry {
+    const struct job_file *file;
+    struct arena *arena;
+    struct error *err;
+    struct pipeline found;
+};
+
+static const char *our_programs[] = {"mantis-source", "mantis-stage", "mantis-sink", "mql"};
+
+static bool is_ours(const char *name) {
+    return strings_include((struct strings){our_programs, COUNT_OF(our_programs)}, name);
+}
+
+const char *program_locate(const char *name, struct arena *arena) {
+    char own[PATH_MAX] = "";
+    if (!is_ours(name) || readlink("/proc/self/exe", own, sizeof own - 1) < 0)
+        return name;
+    const char *path =
+        arena_printf(arena, "%.*s%s", TEXT_FORMAT(text_between(own, basename(own))), name).data;
+    return access(path, X_OK) == 0 ? path : name;
+}
+
+static int spawn(const char *const *argv, int output_fd, pid_t *pid) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output_fd, STDERR_FILENO);
+    const int cause = posix_spawnp(pid, argv[0], &actions, NULL, (char *const *)argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    return cause;
+}
+
+/* Gives all that it writes. Returns its status, or -1 if it cannot be run. */
+static int run_with_plan(struct strings words, struct arena *arena, struct text *output) {
+    enum { AT_A_TIME = 64 << 10 };
+    const char **argv = arena_alloc(arena, (words.count + 2) * sizeof *argv);
+    memcpy(argv + 1, words.items, words.count * sizeof *argv);
+    argv[0] = program_locate(words.items[0], arena);
+    argv[1] = "--plan";
+    int ends[2], status = -1;
+    pid_t pid;
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    const int cause = spawn(argv, ends[1], &pid);
+    close(ends[1]);
+    struct buffer all = {0};
+    for (ssize_t count; (count = read(ends[0], buffer_reserve(&all, AT_A_TIME), AT_A_TIME)) > 0;)
+        all.length += (size_t)count;
+    close(ends[0]);
+    *output = text_trim(arena_copy(arena, buffer_text(&all)));
+    buffer_free(&all);
+    errno = cause;
+    return cause || waitpid(pid, &status, 0) < 0 ? -1 : status;
+}
+
+/* A warning may come before the answer. */
+static struct value last_line_of(struct text output) {
+    const char *newline = memrchr(output.data, '\n', output.length);
+    return parser_read(&(struct parser){.max_depth = 8},
+                       newline ? text_between(newline, text_end(output)) : output);
+}
+
+static int ask(struct inquiry *self, struct program_answer *answer, struct value *json) {
+    struct text output;
+    const int status = run_with_plan(answer->words, self->arena, &output);
+    if (status < 0)
+        return job_file_refuse(self->file, answer->at, self->err, "cannot run %s: %s",
+                               answer->words.items[0], strerror(errno));
+    if (status != 0)
+        return error_set(self->err, "%s:%u:%u: %.*s", self->file->path,
+                         job_file_line_of(self->file, answer->at),
+                         job_file_column_of(self->file, answer->at), TEXT_FORMAT(output));
+    if (!answer_read(answer, *json = last_line_of(output), self->arena))
+        return job_file_refuse(self->file, answer->at, self->err,
+                               "this does not run a stream, so it cannot be part of a job; remove "
+                               "--help, --version or --explain");
+    return 0;
+}
+
+static struct program_answer *new_answer(const struct inquiry *self, const char *at,
+                                         struct strings words) {
+    struct program_answer *answer = arena_alloc(self->arena, sizeof *answer);
+    *answer = (struct program_answer){at, .words = words};
+    return answer;
+}
+
+static int add_asking(struct inquiry *self, struct pipeline *pipeline, const char *at,
+                      struct strings words) {
+    struct value json;
+    return ask(self,
+               *ARENA_PUSH(self->arena, pipeline->programs, pipeline->count) =
+                   new_answer(self, at, words),
+               &json);
+}
+
+/* The positions count the --plan that was put in. */
+static int keep_strings_out_of_code(const struct inquiry *self, const struct phrase *written,
+                                    struct value json) {
+    struct value none, position;
+    for (struct walk walk = walk_start(json_get(json, "code"));
+         walk_next(&walk, &none, &position);) {
+        const size_t index = (size_t)number_of(position).integer - 1;
+        if (index < written->count &&
+            parameters_keep_out_of(self->file, &written->words[index], self->err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int keep_strings_out_of_shells(const struct inquiry *self,
+                                      const struct bound_command *command) {
+    static const char *shells[] = {"sh", "bash", "dash", "ksh", "zsh", "ash"};
+    bool in_shell = false;
+    for (size_t i = 0; i + 1 < command->words.count; i++) {
+        const char *word = command->words.items[i];
+        if (in_shell && word[0] == '-' && word[1] != '-' && strchr(word, 'c'))
+            return parameters_keep_out_of(self->file, &command->written->words[i + 1], self->err);
+        in_shell |= strings_include((struct strings){shells, COUNT_OF(shells)}, basename(word));
+    }
+    return 0;
+}
+
+/* A program may answer that it is the same as some others. */
+static int take_command(struct inquiry *self, const struct bound_command *command) {
+    struct program_answer *answer = new_answer(self, command->written->words->at, command->words);
+    struct value json = MISSING_VALUE, none, words;
+    if (is_ours(basename(command->words.items[0]))) {
+        answer->words.items[0] = basename(command->words.items[0]);
+        if (ask(self, answer, &json) < 0 ||
+            keep_strings_out_of_code(self, command->written, json) < 0)
+            return -1;
+    } else if (keep_strings_out_of_shells(self, command) < 0) {
+        return -1;
+    }
+    const struct value instead = json_get(json, "instead");
+    if (json_count(instead) == 0)
+        *ARENA_PUSH(self->arena, self->found.programs, self->found.count) = answer;
+    for (struct walk walk = walk_start(instead); walk_next(&walk, &none, &words);)
+        if (add_asking(self, &self->found, answer->at, answer_read_words(words, self->arena)) < 0)
+            return -1;
+    return 0;
+}
+
+/* A source that is not first, or a sink that is not last, is just a program that passes bytes on.
+ */
+static bool is_foreign(const struct pipeline *found, size_t index) {
+    const enum role role = found->programs[index]->role;
+    return role == ROLE_FOREIGN || (role == ROLE_SOURCE && index > 0) ||
+           (role == ROLE_SINK && index + 1 < found->count);
+}
+
+static const char *as_one_argument(const struct inquiry *self, struct strings words) {
+    struct buffer text = {0};
+    for (size_t i = 0; i < words.count; i++) {
+        buffer_append(&text, " ", i > 0);
+        script_write_word(&text, words.items[i]);
+    }
+    const char *kept = arena_copy(self->arena, buffer_text(&text)).data;
+    buffer_free(&text);
+    return kept;
+}
+
+/* Neighbours are piped straight together, since what passes between them need not be events. */
+static int add_foreign(struct inquiry *self, struct pipeline *pipeline, size_t first, size_t end) {
+    const char *program = end == self->found.count && first > 0 ? "mantis-sink"
+                          : first == 0                          ? "mantis-source"
+                                                                : "mantis-stage";
+    struct strings words = {0};
+    strings_add(self->arena, &words, program);
+    for (size_t i = first; i < end; i++) {
+        strings_add(self->arena, &words, i == first ? "exec" : "--pipe");
+        strings_add(self->arena, &words, as_one_argument(self, self->found.programs[i]->words));
+    }
+    if (first == 0)
+        strings_add(self->arena, &words, "--stdin");
+    return add_asking(self, pipeline, self->found.programs[first]->at, words);
+}
+
+static int add_bare(struct inquiry *self, struct pipeline *pipeline, const char *program,
+                    const char *at) {
+    struct strings words = {0};
+    strings_add(self->arena, &words, program);
+    return add_asking(self, pipeline, at, words);
+}
+
+static int arrange(struct inquiry *self, struct pipeline *pipeline) {
+    const struct pipeline *found = &self->found;
+    const struct program_answer *first = found->programs[0];
+    if (!is_foreign(found, 0) && first->role != ROLE_SOURCE &&
+        add_bare(self, pipeline, "mantis-source", first->at) < 0)
+        return -1;
+    for (size_t start = 0, end; start < found->count; start = end) {
+        for (end = start + 1;
+             is_foreign(found, start) && end < found->count && is_foreign(found, end);)
+            end++;
+        if (!is_foreign(found, start))
+            *ARENA_PUSH(self->arena, pipeline->programs, pipeline->count) = found->programs[start];
+        else if (add_foreign(self, pipeline, start, end) < 0)
+            return -1;
+    }
+    const struct program_answer *last = pipeline->programs[pipeline->count - 1];
+    return last->role == ROLE_SINK ? 0 : add_bare(self, pipeline, "mantis-sink", last->at);
+}
+
+int inquire(const struct job_file *file, const struct bound_command *commands,
+            struct pipeline *pipeline, struct error *err) {
+    struct inquiry self = {file, file->arena, .err = err};
+    *pipeline = (struct pipeline){0};
+    for (size_t i = 0; i < file->command_count; i++)
+        if (take_command(&self, &commands[i]) < 0)
+            return -1;
+    return arrange(&self, pipeline);
+}

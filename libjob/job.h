@@ -1,0 +1,15 @@
+/* From a job file and its parameters to a plan. Whatever can be checked is, and nothing is started.
+ */
+#ifndef LIBJOB_JOB_H
+#define LIBJOB_JOB_H
+
+#include "libjob/jobfile.h"
+#include "libjob/planner.h"
+
+/* `values` are each NAME=VALUE. The plan is in the file's arena. */
+int job_prepare(const struct job_file *file, struct strings values, struct job_plan *plan,
+                struct error *err);
+
+const char *job_name(const struct job_file *file); /* Its own, or else one from its path. */
+
+#endif
