@@ -1,13 +1,19 @@
 #include "libcommon/io/sieve.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "libcommon/base/utf8.h"
 #include "libcommon/cli/losses.h"
 #include "libcommon/time/clock.h"
+
+enum { LEAST_SPLICE = 64 << 10 };
 
 struct sifting {
     struct run *run;
     struct writer *writer;
     struct event_limits limits;
+    struct reader reader;
     struct block block;
     uint64_t lines;
 };
@@ -24,9 +30,28 @@ static void reject(const struct sifting *self, struct text line) {
                  &(struct loss){LOSS_REJECTED, self->block.source, self->lines, cause.message});
 }
 
+/* To copy into a pipe costs more than all the looking, so the pipe is given the file's own pages.
+ * Returns what is left for copying. */
+static struct text splice_from_file(const struct sifting *self, struct text lines) {
+    const int fd = self->reader.input->fd;
+    if (lines.length < LEAST_SPLICE || !self->block.from_regular_file || fd < 0 ||
+        !writer_flush(self->writer))
+        return lines;
+    const size_t read_since =
+        self->reader.held.length + (size_t)(text_end(self->block.text) - lines.data);
+    off_t offset = lseek(fd, 0, SEEK_CUR) - (off_t)read_since;
+    writer_expect_plenty(self->writer);
+    for (ssize_t moved; lines.length > 0 && (moved = splice(fd, &offset, self->writer->fd, NULL,
+                                                            lines.length, 0)) > 0;) {
+        lines = text_from(lines, (size_t)moved);
+        self->run->counters.bytes_out += moved;
+    }
+    return lines;
+}
+
 static void pass_on(const struct sifting *self, struct text lines, int64_t count) {
     self->run->counters.in += count;
-    writer_put(self->writer, lines, count);
+    writer_put(self->writer, splice_from_file(self, lines), count);
 }
 
 /* A rejected line leaves its newline, so that the next program numbers the others rightly. */
@@ -65,15 +90,15 @@ static void sift_block(struct sifting *self) {
 }
 
 void sieve(struct input *input, struct writer *writer, struct event_limits limits) {
-    struct sifting self = {input->run, writer, .limits = limits};
-    struct reader reader = reader_new(input, limits.max_bytes);
-    for (enum read_result result; (result = reader_next(&reader, &self.block)) != READ_END;) {
+    struct sifting self = {input->run, writer, limits,
+                           .reader = reader_new(input, limits.max_bytes)};
+    for (enum read_result result; (result = reader_next(&self.reader, &self.block)) != READ_END;) {
         if (result == READ_BLOCK)
             sift_block(&self);
         else if (writer_flush(writer))
             run_wait(self.run, input->fd, NEVER);
     }
     buffer_free(&self.block.storage);
-    reader_free(&reader);
+    reader_free(&self.reader);
     input_close(input);
 }

@@ -30,9 +30,14 @@ static bool is_sketch(const struct quantiles *state) {
     return state->count > MOST_EXACT;
 }
 
+/* Only a number this large can have left a rest. */
+static bool may_have_rest(double near) {
+    return fabs(near) >= 0x1p53;
+}
+
 static struct exact exact_of(struct value number) {
     const double near = number_real(number);
-    const bool rounded = number.kind != VALUE_DOUBLE && fabs(near) >= 0x1p53;
+    const bool rounded = number.kind != VALUE_DOUBLE && may_have_rest(near);
     return (struct exact){near, rounded ? (double)(number_exact(number) - near) : 0};
 }
 
@@ -164,10 +169,22 @@ static void release(const struct aggregate *self UNUSED, void *whole) {
 static void save(const void *whole, struct buffer *out) {
     const struct quantiles *state = whole;
     save_count(out, (uint64_t)state->count);
-    if (is_sketch(state))
+    if (is_sketch(state)) {
         sketch_save(&state->sketch, out);
-    else if (state->count > 0)
-        buffer_append(out, state->values, (size_t)state->count * sizeof(struct exact));
+        return;
+    }
+    for (int64_t i = 0; i < state->count; i++) {
+        buffer_append(out, &state->values[i].near, sizeof(double));
+        if (may_have_rest(state->values[i].near))
+            buffer_append(out, &state->values[i].rest, sizeof(double));
+    }
+}
+
+static bool restore_exact(struct text *saved, struct exact *value) {
+    value->rest = 0;
+    return restore_bytes(saved, &value->near, sizeof(double)) && !isnan(value->near) &&
+           (!may_have_rest(value->near) ||
+            (restore_bytes(saved, &value->rest, sizeof(double)) && isfinite(value->rest)));
 }
 
 static bool restore(const struct aggregate *self UNUSED, void *whole, struct text *saved) {
@@ -179,9 +196,8 @@ static bool restore(const struct aggregate *self UNUSED, void *whole, struct tex
     if (is_sketch(state))
         return sketch_restore(&state->sketch, state->count, saved);
     state->values = xgrow(NULL, &state->capacity, count + 1, sizeof(struct exact));
-    for (struct exact *value = state->values; value < state->values + count; value++)
-        if (!restore_bytes(saved, value, sizeof *value) || isnan(value->near) ||
-            !isfinite(value->rest))
+    for (size_t i = 0; i < count; i++)
+        if (!restore_exact(saved, &state->values[i]))
             return false;
     return true;
 }
