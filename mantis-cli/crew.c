@@ -57,12 +57,12 @@ int crew_start(struct crew *crew, struct error *err) {
 
 void crew_free(struct crew *crew) {
     EACH_HAND(hand, crew)
-    worker_free(&hand->worker);
+        worker_free(&hand->worker);
 }
 
 bool crew_is_running(const struct crew *crew) {
     EACH_HAND(hand, crew)
-    if (hand->worker.running > 0)
-        return true;
+        if (hand->worker.running > 0)
+            return true;
     return false;
 }

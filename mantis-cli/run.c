@@ -66,7 +66,7 @@ static void say(const struct hand *hand, struct text words) {
 static void kill_all(struct supervisor *self) {
     self->failed = true;
     EACH_HAND(hand, &self->crew)
-    worker_kill(&hand->worker);
+        worker_kill(&hand->worker);
 }
 
 static void blame(struct supervisor *self, const struct member *member) {
@@ -101,8 +101,8 @@ static void on_deadline(struct ev_loop *loop, ev_timer *timer, int events UNUSED
 
 static void stop_sources(struct supervisor *self) {
     EACH_HAND(hand, &self->crew)
-    if (hand->stage == 0)
-        member_stop(hand->worker.members);
+        if (hand->stage == 0)
+            member_stop(hand->worker.members);
     set_deadline(self, DRAIN_MS);
 }
 
@@ -114,11 +114,11 @@ static struct member *last_member(const struct hand *hand) {
 static void wind_down_if_unread(struct supervisor *self) {
     const size_t last_stage = self->crew.plan->count - 1;
     EACH_HAND(hand, &self->crew)
-    if (hand->stage == last_stage && last_member(hand)->running)
-        return;
+        if (hand->stage == last_stage && last_member(hand)->running)
+            return;
     stop_sources(self);
     EACH_HAND(hand, &self->crew)
-    member_stop(last_member(hand));
+        member_stop(last_member(hand));
 }
 
 static void on_line(void *context, const struct member *member UNUSED, struct text line) {
@@ -173,7 +173,7 @@ static void on_rates(struct ev_loop *loop UNUSED, ev_timer *timer, int events UN
     struct supervisor *self = CONTAINER_OF(timer, struct supervisor, rates);
     if ((self->has_asked = !self->has_asked)) {
         EACH_HAND(hand, &self->crew)
-        worker_ask_tallies(&hand->worker);
+            worker_ask_tallies(&hand->worker);
         return;
     }
     take_accounts(self);

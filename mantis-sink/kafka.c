@@ -63,6 +63,7 @@ static void lose(struct sink *self, struct text value, rd_kafka_resp_err_t code)
     if (self->undelivered++ == 0 && !self->cause.message[0])
         kafka_explain(&self->kafka, rd_kafka_topic_name(self->topic), code, &self->cause);
     losses_keep(self->dispatch.run->losses, value, true);
+    self->dispatch.kept++;
     self->dispatch.satisfied = true;
 }
 
@@ -276,6 +277,7 @@ static void run_kafka(struct errand *errand) {
 static int check(struct errand *errand, struct error *err) {
     struct config *config = errand->config;
     struct index *index = index_new(errand->settings, host_of_clock(), USUAL_REGEX_ALLOWANCE);
+    errand->splits = true;
     const bool key_is_sound = !config->key || compile_key(index, config->key, err);
     index_free(index);
     if (!key_is_sound || kafka_check(&config->kafka, errand->operands, err) < 0)

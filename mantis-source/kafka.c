@@ -78,8 +78,8 @@ static void finish_quiet_partitions(struct consumer *self) {
     if (until.kind != WHEN_TIME || clock_wall_ms() < until.value + STRAGGLERS_MS)
         return;
     EACH_PARTITION(partition, &self->ledger)
-    if (partition->assigned && partition->at_end && !partition->done)
-        assignment_finish_one(self, partition);
+        if (partition->assigned && partition->at_end && !partition->done)
+            assignment_finish_one(self, partition);
 }
 
 /* Trying for ever looks just like a quiet topic. */
@@ -208,7 +208,8 @@ static int configure(struct consumer *self, struct error *err) {
         self->from.kind = WHEN_EARLIEST;
     if (!kafka_has(conf, "auto.offset.reset", "error"))
         rd_kafka_conf_set(conf, "auto.offset.reset", "earliest", NULL, 0);
-    rd_kafka_conf_set(conf, "enable.partition.eof", config->until_text ? "true" : "false", NULL, 0);
+    rd_kafka_conf_set(conf, "enable.partition.eof",
+                      config->until_text || self->run->writes_controls ? "true" : "false", NULL, 0);
     self->queue_limit = (struct backlog){kafka_number(conf, "queued.min.messages"),
                                          kafka_number(conf, "queued.max.messages.kbytes") * 1000};
     rd_kafka_conf_set_rebalance_cb(conf, assignment_on_rebalance);
@@ -286,6 +287,9 @@ static void list_topics(const struct errand *errand, struct strings *topics) {
 static int check(struct errand *errand, struct error *err) {
     struct consumer_config *config = errand->config;
     list_topics(errand, &config->topics);
+    errand->replays = true;
+    errand->splits = !config->state;
+    errand->why_not = "it has --state";
     if (config->group && (!*config->group || config->state))
         return error_set(err, "%s",
                          config->state

@@ -96,7 +96,10 @@ void json_set(struct buffer *out, struct value object, struct value added) {
 void json_set_in_lines(struct buffer *out, struct text events, struct value added) {
     for (const char *at = events.data, *newline; at < text_end(events); at = newline + 1) {
         newline = rawmemchr(at, '\n');
-        json_set(out, json_object_in(text_between(at, newline)), added);
+        if (*at == '[')
+            buffer_append_text(out, text_between(at, newline)); /* A control line. */
+        else
+            json_set(out, json_object_in(text_between(at, newline)), added);
         buffer_append_byte(out, '\n');
     }
 }

@@ -1,6 +1,7 @@
 #include "libcommon/net/kafka.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <syslog.h>
 #include <unistd.h>
@@ -159,11 +160,19 @@ static void on_error(rd_kafka_t *client UNUSED, int code, const char *reason UNU
     ((struct kafka *)opaque)->cut_off |= code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN;
 }
 
+/* Each fetch takes a buffer of a megabyte or so. To get fresh pages for every one costs a sixth of
+ * all the work. */
+static void keep_freed_memory(void) {
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
+
 int kafka_configure(struct kafka *kafka, const char *const *defaults,
                     const struct kafka_options *options, struct error *err) {
     rd_kafka_conf_t *conf = kafka->conf = rd_kafka_conf_new();
     pthread_mutex_init(&kafka->lock, NULL);
     kafka->wakeup_fds[0] = kafka->wakeup_fds[1] = -1;
+    keep_freed_memory();
     rd_kafka_conf_set_opaque(conf, kafka);
     rd_kafka_conf_set_log_cb(conf, on_log);
     rd_kafka_conf_set_error_cb(conf, on_error);

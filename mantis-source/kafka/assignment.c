@@ -108,6 +108,8 @@ static bool place(struct consumer *self, const struct soundings *found, int i) {
     partition->assigned = true;
     partition->at_end = false;
     partition->done = start >= partition->end;
+    if (start < end && !partition->done)
+        flow_tell_lane(self, partition, CONTROL_EXPECT);
     return known == NO_OFFSET;
 }
 
@@ -172,10 +174,12 @@ int assignment_take_all(struct consumer *self, struct error *err) {
         if ((count = kafka_count_partitions(&self->kafka, topics.items[i], err)) == 0)
             error_set(err, "%s: there is no topic %s", self->kafka.retry.name, topics.items[i]);
         for (int32_t number = 0; number < count && !self->grouped; number++)
-            if (!ledger_find(&self->ledger, topics.items[i], number)->assigned)
+            if (errand_has_share_of(self->outlet.errand, i + (size_t)number) &&
+                !ledger_find(&self->ledger, topics.items[i], number)->assigned)
                 rd_kafka_topic_partition_list_add(list, topics.items[i], number);
     }
     const int status = count <= 0 ? -1 : list->cnt > 0 ? take(self, list, err) : 0;
+    self->has_assignment |= status == 0 && !self->grouped; /* Even if its share is none. */
     rd_kafka_topic_partition_list_destroy(list);
     return status;
 }
@@ -189,8 +193,10 @@ static void give_up(struct consumer *self, const partition_list *list) {
         if (!rd_kafka_assignment_lost(client) && assignment_commit(self, HANDOVER_MS, &err) < 0)
             report("%s", err.message);
     }
-    for (int i = 0; i < list->cnt; i++)
+    for (int i = 0; i < list->cnt; i++) {
         entry_of(self, &list->elems[i])->assigned = false;
+        flow_tell_lane(self, entry_of(self, &list->elems[i]), CONTROL_REST);
+    }
     if (is_incremental(self))
         code_of(rd_kafka_incremental_unassign(client, list));
     else
@@ -211,9 +217,9 @@ void assignment_on_rebalance(rd_kafka_t *client UNUSED, rd_kafka_resp_err_t code
 static partition_list *list_unfinished(const struct consumer *self) {
     partition_list *list = rd_kafka_topic_partition_list_new(0);
     EACH_PARTITION(partition, &self->ledger)
-    if (partition->assigned && !partition->done)
-        rd_kafka_topic_partition_list_add(list, partition->topic, partition->number)->offset =
-            partition->gathered;
+        if (partition->assigned && !partition->done)
+            rd_kafka_topic_partition_list_add(list, partition->topic, partition->number)->offset =
+                partition->gathered;
     return list;
 }
 
@@ -241,14 +247,15 @@ void assignment_finish_one(struct consumer *self, struct partition *partition) {
     rd_kafka_pause_partitions(self->kafka.client, list);
     rd_kafka_topic_partition_list_destroy(list);
     partition->done = true;
+    flow_tell_lane(self, partition, CONTROL_REST);
 }
 
 bool assignment_is_finished(const struct consumer *self) {
     if (self->config->until.kind == WHEN_UNSAID || !self->has_assignment || self->rebalancing)
         return false;
     EACH_PARTITION(partition, &self->ledger)
-    if (partition->assigned && !partition->done)
-        return false;
+        if (partition->assigned && !partition->done)
+            return false;
     return true;
 }
 
@@ -289,9 +296,9 @@ static rd_kafka_resp_err_t commit_and_wait(struct consumer *self, const partitio
 int assignment_commit(struct consumer *self, int64_t timeout_ms, struct error *err) {
     partition_list *list = rd_kafka_topic_partition_list_new(0);
     EACH_PARTITION(partition, &self->ledger)
-    if (self->grouped && partition->assigned && partition->written != partition->committed)
-        rd_kafka_topic_partition_list_add(list, partition->topic, partition->number)->offset =
-            partition->written;
+        if (self->grouped && partition->assigned && partition->written != partition->committed)
+            rd_kafka_topic_partition_list_add(list, partition->topic, partition->number)->offset =
+                partition->written;
     const rd_kafka_resp_err_t code = list->cnt == 0 ? RD_KAFKA_RESP_ERR_NO_ERROR
                                      : timeout_ms > 0
                                          ? commit_and_wait(self, list, timeout_ms)

@@ -44,6 +44,7 @@ struct consumer {
     const rd_kafka_message_t *message;
     struct partition *partition; /* Of that message, or the last. */
     const rd_kafka_topic_t *topic;
+    const struct partition *in_lane; /* Whose events a job takes the next ones for. */
     int64_t moved_at;
     struct backlog {
         int64_t messages, bytes;
@@ -53,6 +54,8 @@ struct consumer {
 /* flow.c: from messages to the output. */
 void flow_start(struct consumer *self);
 void flow_gather(struct consumer *self); /* Polls, unless there is no room and nothing is paused. */
+void flow_tell_lane(struct consumer *self, const struct partition *partition,
+                    enum control_kind kind);
 bool flow_is_stalled(const struct consumer *self);
 
 /* Waits for up to so long for all that is gathered to be written out. */

@@ -1,8 +1,8 @@
 /* Messages are gathered into one load while the porter writes the one before. */
 #include <inttypes.h>
-#include <openssl/evp.h>
 
 #include "libcommon/base/alloc.h"
+#include "libcommon/base/base64.h"
 #include "libcommon/base/utf8.h"
 #include "libcommon/cli/losses.h"
 #include "libcommon/json/merge.h"
@@ -20,8 +20,7 @@ static void write_key(struct buffer *out, const rd_kafka_message_t *message) {
         string_write(out, key);
     } else {
         buffer_append_text(out, TEXT("\"base64:"));
-        uint8_t *base64 = (uint8_t *)buffer_reserve(out, (key.length + 2) / 3 * 4 + 1);
-        out->length += (size_t)EVP_EncodeBlock(base64, message->key, (int)key.length);
+        base64_write(out, key);
         buffer_append_byte(out, '"');
     }
 }
@@ -50,9 +49,18 @@ static struct value fields_of_message(struct consumer *self) {
     return value_of_json(buffer_text(out));
 }
 
+void flow_tell_lane(struct consumer *self, const struct partition *partition,
+                    enum control_kind kind) {
+    errand_tell_lane(self->outlet.errand, &self->gathered, kind, partition->lane);
+    self->in_lane = kind == CONTROL_LANE ? partition : NULL;
+    self->has_news |= self->outlet.errand->has_lanes;
+}
+
 static void gather_events(struct outlet *outlet, struct text lines, int64_t count) {
     struct consumer *self = CONTAINER_OF(outlet, struct consumer, outlet);
     self->gathered_count += count;
+    if (self->in_lane != self->partition)
+        flow_tell_lane(self, self->partition, CONTROL_LANE);
     if (self->config->adds_fields)
         json_set_in_lines(&self->gathered, lines, fields_of_message(self));
     else
@@ -108,6 +116,7 @@ static void take_message(struct consumer *self, const rd_kafka_message_t *messag
 static void note_end(struct consumer *self, const rd_kafka_message_t *message) {
     struct partition *partition = partition_of(self, message);
     partition->at_end = true;
+    flow_tell_lane(self, partition, CONTROL_REST);
     if (message->offset >= partition->end)
         assignment_finish_one(self, partition);
 }
@@ -135,7 +144,7 @@ static void hand_over(struct consumer *self) {
     if (self->carrying || (!self->has_news && self->gathered_count == 0))
         return;
     EACH_PARTITION(partition, &self->ledger)
-    partition->handed_over = partition->gathered;
+        partition->handed_over = partition->gathered;
     self->run->counters.in += self->gathered_count;
     self->run->counters.bytes_in += self->gathered_bytes;
     porter_carry(&self->porter, &self->gathered, self->gathered_count);
@@ -153,7 +162,7 @@ static bool note_written(struct consumer *self, int64_t timeout_ms) {
     if (self->porter.failed || !losses_flush(self->run->losses))
         return true;
     EACH_PARTITION(partition, &self->ledger)
-    partition->written = partition->handed_over;
+        partition->written = partition->handed_over;
     return true;
 }
 

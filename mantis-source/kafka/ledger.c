@@ -28,7 +28,8 @@ struct partition *ledger_find(struct ledger *ledger, const char *topic, int32_t 
                                         NO_OFFSET,
                                         NO_OFFSET,
                                         NO_OFFSET,
-                                        .end = INT64_MAX};
+                                        .end = INT64_MAX,
+                                        .lane = (int64_t)ledger->partitions.count};
     }
     return partition;
 }

@@ -12,7 +12,8 @@ struct partition {
     const char *topic;
     int32_t number;
     int64_t gathered, handed_over, written, committed;
-    int64_t end; /* Where --until stops it, or INT64_MAX. */
+    int64_t end;  /* Where --until stops it, or INT64_MAX. */
+    int64_t lane; /* Its number among all those of the ledger. */
     bool assigned, at_end, done;
 };
 
