@@ -192,7 +192,7 @@ static int consume_and_leave(struct consumer *self, struct error *err) {
 }
 
 /* Without a group, librdkafka still wants the name of one. It is never joined. */
-static int configure(struct consumer *self, struct error *err) {
+static int configure(struct consumer *self, bool has_lanes, struct error *err) {
     const struct consumer_config *config = self->config;
     if (kafka_configure(&self->kafka, defaults, &config->kafka, err) < 0)
         return -1;
@@ -209,7 +209,7 @@ static int configure(struct consumer *self, struct error *err) {
     if (!kafka_has(conf, "auto.offset.reset", "error"))
         rd_kafka_conf_set(conf, "auto.offset.reset", "earliest", NULL, 0);
     rd_kafka_conf_set(conf, "enable.partition.eof",
-                      config->until_text || self->run->writes_controls ? "true" : "false", NULL, 0);
+                      config->until_text || has_lanes ? "true" : "false", NULL, 0);
     self->queue_limit = (struct backlog){kafka_number(conf, "queued.min.messages"),
                                          kafka_number(conf, "queued.max.messages.kbytes") * 1000};
     rd_kafka_conf_set_rebalance_cb(conf, assignment_on_rebalance);
@@ -225,7 +225,7 @@ static void run_kafka(struct errand *errand) {
         {retry_new(errand->run, "kafka", &config->retry, false), .loop = loop_new()},
         .ledger = ledger_new()};
     struct error err;
-    if (configure(&self, &err) < 0)
+    if (configure(&self, errand->has_lanes, &err) < 0)
         run_fail(self.run, &err);
     const struct value saved = bookmark_open(&self.bookmark, errand, config->state);
     if (!value_is_null(saved) && !ledger_load(&self.ledger, saved))

@@ -45,3 +45,15 @@ heartbeats_reach() {
     holds 'map(.n) == [range(.[0].n; 2001)]' out
     holds '.[0].n < 1100' out # The pipe, which holds 1 MiB, had taken those before.
 }
+
+@test "a member that is stopped while the brokers are down ends, and says what is not committed" {
+    start_kafka t:1
+    numbered 2 | produce t
+    tell_kafka fail commit 100 REQUEST_TIMED_OUT
+    start job mantis-source kafka t --brokers "$brokers" "${QUICK[@]}" >out 2>err
+    wait_until has_lines out 2
+    tell_kafka down all
+    signal job TERM
+    ends job 1
+    has err 'some events will be read again'
+}

@@ -36,3 +36,24 @@ have_both() {
     holds 'map(select(.last)) | length == 1' first
     holds '(map(select(.last)) | length == 1) and all(.n == null)' second
 }
+
+have_all() {
+    cat first second | jq -es 'map([.p, .n]) | unique | length == 4000'
+}
+
+@test "a rebalance during a stall loses nothing" {
+    start_kafka t:2
+    padded 1 2000 | produce t -p 0
+    padded 1 2000 | produce t -p 1
+    member=(mantis-source kafka t --brokers "$brokers" "${QUICK[@]}" --partition-field p)
+    make_stalled
+    start one "${member[@]}" -X debug=topic >stalled 2>err
+    wait_until has err 'Pause t'
+    start two "${member[@]}" >second
+    wait_until test -s second
+    start reader cat <stalled >first
+    wait_until have_all
+    holds 'group_by(.p) | all(map(.n) | . == unique)' first
+    signal one TERM
+    ends one 0
+}

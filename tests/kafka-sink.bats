@@ -40,7 +40,7 @@ load servers
     tell_kafka down all
     numbered 3 >in
     exits 1 mantis-sink kafka t --brokers "$brokers" --retry-for 1s --rejects kept --stats <in
-    has err '3 events were not delivered'
+    has err '3 events were not delivered, but kept in kept'
     stats_say '.out == 0 and .dropped == 3'
     cmp in kept
 }
@@ -54,4 +54,66 @@ load servers
     tell_kafka up all
     ends job 0
     consume t | cmp - in
+}
+
+@test "--format makes each message whole in itself" {
+    start_kafka csv:1 logfmt:1
+    lines '{"n":1,"s":"a,b"}' '{"n":2,"s":"c"}' >in
+    for format in csv logfmt; do
+        gives mantis-sink kafka "$format" --brokers "$brokers" --format "$format" --key n -- <in
+        exits 0 mantis-source kafka "$format" --brokers "$brokers" --format "$format" --until end
+        cmp in out
+    done
+    consume logfmt -f '%k:%s|\n' >got
+    is got '1:n=1 s=a,b|' '2:n=2 s=c|'
+}
+
+@test "on a signal it delivers what it has read" {
+    start_kafka t:1
+    start_live mantis-sink kafka t --brokers "$brokers" -X linger.ms=20000 --stats
+    wait_until watching job
+    send '{"n":1}' '{"n":2}'
+    counters_reach job '.in == 2 and .out == 0'
+    signal job TERM
+    ends job 0
+    consume t | cmp - <(numbered 2)
+}
+
+@test "a signal while the brokers are down and the queue is full ends it, with every event kept" {
+    start_kafka t:1
+    tell_kafka down all
+    numbered 5 >in
+    start job mantis-sink kafka t --brokers "$brokers" -X queue.buffering.max.messages=2 \
+        --retry-for 1h --rejects kept <in 2>err
+    wait_until test -s err
+    signal job TERM
+    ends job 1
+    has err '5 events were not delivered, but kept in kept'
+    cmp in kept
+}
+
+@test "a full queue and a leader that moves lose nothing and keep the order" {
+    start_kafka t:1
+    tell_kafka leader t 0 1
+    start_live mantis-sink kafka t --brokers "$brokers" -X queue.buffering.max.messages=20
+    numbered 900 >in
+    for leader in 2 3 1; do
+        sed -n "$((${sent:=0} + 1)),+299p" in >&7
+        wait_until has_messages t $((sent + 1))
+        tell_kafka leader t 0 "$leader"
+        sent=$((sent + 300))
+    done
+    end_input
+    ends job 0
+    consume t | cmp - in
+}
+
+@test "an event that is larger than the whole queue is set aside" {
+    start_kafka t:1
+    { padded 1 1 && lines '{"n":2}'; } >in
+    exits 0 mantis-sink kafka t --brokers "$brokers" -X queue.buffering.max.kbytes=1 \
+        --rejects kept < <(sed s/x/xxxxxxxxxxxxxxxxxxxx/ in)
+    holds 'map(.n) == [1]' kept
+    consume t >got
+    is got '{"n":2}'
 }

@@ -101,3 +101,25 @@ feed_until_heard() {
     events reader >got
     holds 'all(.n == 2)' got
 }
+
+# stamped TOPIC: messages from lines of "PARTITION EPOCH_MILLISECONDS VALUE".
+stamped() {
+    "$MANTIS_BUILD/tools/kafka-stamped" "$brokers" "$1"
+}
+
+@test "--until a time stops each partition there, even an empty one; --time-field gives the time" {
+    start_kafka t:4
+    lines '0 1700000000000 {"n":1}' '0 1700000060000 {"n":2}' '1 1700000059999 {"n":3}' \
+        '2 1700000060001 {"n":4}' | stamped t
+    exits 0 mantis-source kafka t --brokers "$brokers" --until @1700000060 --time-field t
+    sort -o out out
+    is out '{"n":1,"t":1700000000000}' '{"n":3,"t":1700000059999}'
+}
+
+@test "--from a time that the brokers cannot find says what is passed over" {
+    start_kafka t:1
+    numbered 2 | produce t
+    exits 0 mantis-source kafka t --brokers "$brokers" --from 1h --until end
+    has err 'find no message as late as --from 1h; passing over the 2'
+    is out
+}

@@ -108,7 +108,7 @@ static bool place(struct consumer *self, const struct soundings *found, int i) {
     partition->assigned = true;
     partition->at_end = false;
     partition->done = start >= partition->end;
-    if (start < end && !partition->done)
+    if (!partition->done)
         flow_tell_lane(self, partition, CONTROL_EXPECT);
     return known == NO_OFFSET;
 }
@@ -122,7 +122,9 @@ static void say_where_it_starts(const struct consumer *self, int fresh, int64_t 
                " that are there",
                passed);
     else if (self->from.kind != WHEN_LATEST)
-        report("the brokers have no message as late as --from %s", self->config->from_text);
+        report("the brokers find no message as late as --from %s; passing over the %" PRId64
+               " that are there",
+               self->config->from_text, passed);
 }
 
 static int find_starts(struct consumer *self, partition_list *list, struct error *err) {
@@ -152,18 +154,35 @@ static rd_kafka_resp_err_t code_of(rd_kafka_error_t *error) {
     return code;
 }
 
+/* A group takes partitions away only to give many of them back. Had they rested meanwhile, time
+ * would have run ahead of what is still to be read in them. */
+static void rest_those_not_ours(struct consumer *self) {
+    EACH_PARTITION(partition, &self->ledger)
+        if (!partition->assigned || partition->done)
+            flow_tell_lane(self, partition, CONTROL_REST);
+}
+
 static int take(struct consumer *self, partition_list *list, struct error *err) {
     rd_kafka_t *client = self->kafka.client;
     const int status = self->leaving ? 0 : find_starts(self, list, err);
     const rd_kafka_resp_err_t code = is_incremental(self)
                                          ? code_of(rd_kafka_incremental_assign(client, list))
                                          : rd_kafka_assign(client, list);
+    rest_those_not_ours(self);
     self->has_assignment = status == 0;
     self->moved_at = clock_steady_ms();
     (self->paused ? rd_kafka_pause_partitions : rd_kafka_resume_partitions)(client, list);
     return status == 0 && code
                ? kafka_explain(&self->kafka, "cannot take its partitions", code, err)
                : status;
+}
+
+/* Each topic is dealt round the workers from a start of its own, so that small topics do not fall
+ * on the same few, and a new partition moves no other. */
+static bool is_ours(const struct consumer *self, size_t topic, int32_t number) {
+    const struct errand *errand = self->outlet.errand;
+    const uint64_t start = topic * (uint64_t)errand->program->share[1] / self->config->topics.count;
+    return errand_has_share_of(errand, start + (uint64_t)number);
 }
 
 int assignment_take_all(struct consumer *self, struct error *err) {
@@ -174,7 +193,7 @@ int assignment_take_all(struct consumer *self, struct error *err) {
         if ((count = kafka_count_partitions(&self->kafka, topics.items[i], err)) == 0)
             error_set(err, "%s: there is no topic %s", self->kafka.retry.name, topics.items[i]);
         for (int32_t number = 0; number < count && !self->grouped; number++)
-            if (errand_has_share_of(self->outlet.errand, i + (size_t)number) &&
+            if (is_ours(self, i, number) &&
                 !ledger_find(&self->ledger, topics.items[i], number)->assigned)
                 rd_kafka_topic_partition_list_add(list, topics.items[i], number);
     }
@@ -193,10 +212,8 @@ static void give_up(struct consumer *self, const partition_list *list) {
         if (!rd_kafka_assignment_lost(client) && assignment_commit(self, HANDOVER_MS, &err) < 0)
             report("%s", err.message);
     }
-    for (int i = 0; i < list->cnt; i++) {
+    for (int i = 0; i < list->cnt; i++)
         entry_of(self, &list->elems[i])->assigned = false;
-        flow_tell_lane(self, entry_of(self, &list->elems[i]), CONTROL_REST);
-    }
     if (is_incremental(self))
         code_of(rd_kafka_incremental_unassign(client, list));
     else
@@ -231,10 +248,20 @@ void assignment_refetch(struct consumer *self) {
     rd_kafka_topic_partition_list_destroy(list);
 }
 
+void assignment_catch_up(struct consumer *self) {
+    EACH_PARTITION(partition, &self->ledger) {
+        if (!partition->assigned || partition->done)
+            continue;
+        partition->at_end = false;
+        flow_tell_lane(self, partition, CONTROL_EXPECT);
+    }
+    assignment_refetch(self); /* After a seek, the end is announced afresh. */
+}
+
 /* A pause throws away what was fetched ahead, so reading goes on from our own count. */
 void assignment_pause(struct consumer *self, bool paused) {
     if (!paused)
-        assignment_refetch(self);
+        assignment_catch_up(self);
     partition_list *list = list_unfinished(self);
     (paused ? rd_kafka_pause_partitions : rd_kafka_resume_partitions)(self->kafka.client, list);
     rd_kafka_topic_partition_list_destroy(list);

@@ -54,8 +54,7 @@ struct consumer {
 /* flow.c: from messages to the output. */
 void flow_start(struct consumer *self);
 void flow_gather(struct consumer *self); /* Polls, unless there is no room and nothing is paused. */
-void flow_tell_lane(struct consumer *self, const struct partition *partition,
-                    enum control_kind kind);
+void flow_tell_lane(struct consumer *self, struct partition *partition, enum control_kind kind);
 bool flow_is_stalled(const struct consumer *self);
 
 /* Waits for up to so long for all that is gathered to be written out. */
@@ -69,6 +68,10 @@ void assignment_on_commit(rd_kafka_t *client, rd_kafka_resp_err_t code,
                           rd_kafka_topic_partition_list_t *list, void *opaque);
 void assignment_pause(struct consumer *self, bool paused);
 void assignment_refetch(struct consumer *self); /* From what is gathered, and at once. */
+
+/* Likewise, after a spell without fetching: a partition that was at its end may no longer be. */
+void assignment_catch_up(struct consumer *self);
+
 void assignment_finish_one(struct consumer *self, struct partition *partition);
 bool assignment_is_finished(const struct consumer *self);
 

@@ -10,7 +10,7 @@
 #include "libcommon/time/clock.h"
 #include "mantis-source/kafka/consumer.h"
 
-enum { FULL_LOAD = 256 << 10, MOST_AT_A_TIME = 10000 };
+enum { FULL_LOAD = 256 << 10, MOST_AT_A_TIME = 10000, BATCH = 64 };
 
 static void write_key(struct buffer *out, const rd_kafka_message_t *message) {
     const struct text key = {message->key, message->key_len};
@@ -49,8 +49,10 @@ static struct value fields_of_message(struct consumer *self) {
     return value_of_json(buffer_text(out));
 }
 
-void flow_tell_lane(struct consumer *self, const struct partition *partition,
-                    enum control_kind kind) {
+void flow_tell_lane(struct consumer *self, struct partition *partition, enum control_kind kind) {
+    if (kind != CONTROL_LANE && partition->lane_is_open == (kind == CONTROL_EXPECT))
+        return;
+    partition->lane_is_open = kind != CONTROL_REST;
     errand_tell_lane(self->outlet.errand, &self->gathered, kind, partition->lane);
     self->in_lane = kind == CONTROL_LANE ? partition : NULL;
     self->has_news |= self->outlet.errand->has_lanes;
@@ -89,12 +91,21 @@ static bool is_past_until(const struct consumer *self, const rd_kafka_message_t 
            (until.kind == WHEN_TIME && rd_kafka_message_timestamp(message, NULL) >= until.value);
 }
 
+/* The messages of a fetch lie side by side, in memory that another thread filled long ago. */
+static void warm_what_follows(const rd_kafka_message_t *message) {
+    enum { CACHE_LINE = 64, AHEAD = 1024 };
+    const uintptr_t start = (uintptr_t)message->payload + AHEAD;
+    for (size_t i = 0; i < message->len && i < AHEAD; i += CACHE_LINE)
+        __builtin_prefetch((const void *)(start + i)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 static void take_message(struct consumer *self, const rd_kafka_message_t *message) {
     struct partition *partition = partition_of(self, message);
     if (partition->done || is_past_until(self, message)) {
         assignment_finish_one(self, partition);
         return;
     }
+    warm_what_follows(message);
     self->message = message;
     self->gathered_bytes += (int64_t)message->len;
     if (message->len > 0)
@@ -170,40 +181,57 @@ bool flow_is_stalled(const struct consumer *self) {
     return self->gathered.length >= FULL_LOAD;
 }
 
+/* A batch spares a look at the clock for each message. But a group's partitions could be taken away
+ * in the middle of one, while some of their messages were in it. */
+static size_t poll_messages(struct consumer *self, rd_kafka_message_t *messages[BATCH]) {
+    if (self->grouped)
+        return (messages[0] = rd_kafka_consumer_poll(self->kafka.client, 0)) != NULL;
+    const ssize_t count = rd_kafka_consume_batch_queue(self->kafka.queue, 0, messages, BATCH);
+    return count > 0 ? (size_t)count : 0;
+}
+
 /* Once its queue has been full, librdkafka fetches nothing for up to a second, however soon there
  * is room. A seek wakes it, and with the queue empty wastes at most the fetches under way. */
-static rd_kafka_message_t *next_message(struct consumer *self) {
-    rd_kafka_message_t *message = rd_kafka_consumer_poll(self->kafka.client, 0);
-    if (message) {
-        self->drained.messages++;
-        self->drained.bytes += (int64_t)message->len;
-        return message;
-    }
+static void note_drained(struct consumer *self) {
     if (!self->paused && (self->drained.messages >= self->queue_limit.messages ||
                           self->drained.bytes >= self->queue_limit.bytes))
         assignment_refetch(self);
     self->drained = (struct backlog){0};
-    return NULL;
+}
+
+static void take(struct consumer *self, const rd_kafka_message_t *message) {
+    self->drained.messages++;
+    self->drained.bytes += (int64_t)message->len;
+    if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF)
+        note_end(self, message);
+    else if (message->err)
+        take_error(self, message);
+    else
+        take_message(self, message);
+}
+
+static size_t take_batch(struct consumer *self) {
+    rd_kafka_message_t *messages[BATCH];
+    const size_t count = poll_messages(self, messages);
+    for (size_t i = 0; i < count; i++) {
+        if (!self->run->halted)
+            take(self, messages[i]);
+        rd_kafka_message_destroy(messages[i]);
+    }
+    if (count == 0)
+        note_drained(self);
+    return count;
 }
 
 /* librdkafka wakes us only when its queue stops being empty, so on leaving early we wake ourselves.
  */
 void flow_gather(struct consumer *self) {
-    rd_kafka_message_t *message = NULL;
-    for (size_t count = 0;
-         count < MOST_AT_A_TIME && !self->run->halted && (self->paused || !flow_is_stalled(self)) &&
-         (message = next_message(self));
-         count++) {
-        if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF)
-            note_end(self, message);
-        else if (message->err)
-            take_error(self, message);
-        else
-            take_message(self, message);
-        rd_kafka_message_destroy(message);
-    }
+    size_t last = 0;
+    for (size_t count = 0; count < MOST_AT_A_TIME && !self->run->halted &&
+                           (self->paused || !flow_is_stalled(self)) && (last = take_batch(self));)
+        count += last;
     hand_over(self);
-    if (message && !flow_is_stalled(self))
+    if (last > 0 && !flow_is_stalled(self))
         ev_async_send(self->kafka.loop, &self->porter.done);
     if (assignment_is_finished(self))
         ev_break(self->kafka.loop, EVBREAK_ALL);

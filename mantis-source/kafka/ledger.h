@@ -14,7 +14,7 @@ struct partition {
     int64_t gathered, handed_over, written, committed;
     int64_t end;  /* Where --until stops it, or INT64_MAX. */
     int64_t lane; /* Its number among all those of the ledger. */
-    bool assigned, at_end, done;
+    bool assigned, at_end, done, lane_is_open;
 };
 
 struct ledger {
