@@ -15,8 +15,9 @@
     X(keeps_key)                                                                                   \
     X(holds_state)                                                                                 \
     X(has_own_key)                                                                                 \
-    X(needs_order) X(is_foreign) X(combines) X(by_window) X(one_row) X(timed) X(exact)             \
-        X(timed_later) X(exact_later)
+    X(needs_order)                                                                                 \
+    X(is_foreign) X(combines) X(by_window) X(one_row) X(timed) X(exact) X(timed_later)             \
+        X(exact_later)
 
 struct operation {
     const struct program_answer *owner;

@@ -86,8 +86,14 @@ static void on_end(struct ev_loop *loop, ev_child *watcher, int events UNUSED) {
     worker->spec.on_end(worker->spec.context, member);
 }
 
-/* Until a program has taken over its signals, they must wait for it rather than kill it. */
-static void hold_signals(void) {
+/* What the terminal sent while this was still of its parent's group was meant for the parent. Until
+ * a program has taken over its signals, later ones must wait for it rather than kill it. */
+static void start_signals_afresh(void) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGQUIT, SIGTSTP, SIGUSR1, SIGPIPE};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        signal(numbers[i], SIG_IGN);
+        signal(numbers[i], SIG_DFL);
+    }
     sigset_t held;
     sigemptyset(&held);
     sigaddset(&held, SIGINT);
@@ -110,14 +116,12 @@ static bool arrange_descriptors(int fds[FIRST_SPARE_FD]) {
 
 /* The group is not the terminal's foreground, so it could not read or write there while the
  * terminal was its own. */
-static _Noreturn void become(const struct member *member, int fds[FIRST_SPARE_FD], pid_t parent) {
+static _Noreturn void become(const struct member *member, int fds[FIRST_SPARE_FD]) {
     const struct worker *worker = member->worker;
     struct arena arena = {0};
     struct strings argv = strings_copy(&arena, member->words);
     strings_add(&arena, &argv, NULL);
-    signal(SIGPIPE, SIG_DFL);
-    if (arrange_descriptors(fds) &&
-        child_tie_to_parent(worker->members->pid, LIFELINE_FD, parent)) {
+    if (arrange_descriptors(fds) && child_tie_to_parent(getpgrp(), LIFELINE_FD, worker->parent)) {
         ioctl(isatty(STDIN_FILENO) ? STDIN_FILENO : STDOUT_FILENO, TIOCNOTTY);
         execvpe(program_locate(argv.items[0], &arena), (char *const *)argv.items,
                 (char *const *)worker->spec.environment);
@@ -126,24 +130,40 @@ static _Noreturn void become(const struct member *member, int fds[FIRST_SPARE_FD
     _exit(127);
 }
 
+/* Returns once the child is in the worker's group, and will heed what it is sent. */
+static pid_t fork_into_group(pid_t group) {
+    int ready[2];
+    if (pipe2(ready, O_CLOEXEC) < 0)
+        return -1;
+    sigset_t all, usual;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &usual);
+    const pid_t pid = fork();
+    if (pid == 0) {
+        if (setpgid(0, group) < 0)
+            _exit(127);
+        start_signals_afresh();
+    }
+    close(ready[WRITE_END]);
+    while (pid > 0 && read(ready[READ_END], &(char){0}, 1) < 0 && errno == EINTR) {
+    }
+    close(ready[READ_END]);
+    if (pid != 0)
+        sigprocmask(SIG_SETMASK, &usual, NULL);
+    return pid;
+}
+
 static int start_member(struct member *member, int fds[FIRST_SPARE_FD], struct error *err) {
     struct worker *worker = member->worker;
     int errors[2];
     if (pipe2(errors, O_CLOEXEC) < 0)
         return error_set_errno(err, "cannot make a pipe");
     fds[STDERR_FILENO] = errors[WRITE_END];
-    const pid_t parent = getpid();
-    sigset_t all, usual;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &usual);
-    const pid_t pid = fork();
-    if (pid == 0) {
-        hold_signals();
-        become(member, fds, parent);
-    }
+    const pid_t pid = fork_into_group(worker->members->pid);
+    if (pid == 0)
+        become(member, fds);
     const int status =
         pid < 0 ? error_set_errno(err, "cannot start %s", member->words.items[0]) : 0;
-    sigprocmask(SIG_SETMASK, &usual, NULL);
     close(errors[WRITE_END]);
     if (status < 0) {
         close(errors[READ_END]);
@@ -152,7 +172,6 @@ static int start_member(struct member *member, int fds[FIRST_SPARE_FD], struct e
     member->pid = pid;
     member->running = true;
     worker->running++;
-    setpgid(pid, worker->members->pid); /* It does so too, but the next must find the group made. */
     fcntl(errors[READ_END], F_SETFL, O_NONBLOCK);
     ev_io_init(&member->errors, on_errors, errors[READ_END], EV_READ);
     ev_child_init(&member->end, on_end, pid, 0);
@@ -187,8 +206,8 @@ static int start_members(struct worker *worker, int lifeline_fd, struct error *e
 }
 
 int worker_start(struct worker *worker, struct worker_spec spec, struct error *err) {
-    *worker =
-        (struct worker){spec, xcalloc(spec.count, sizeof *worker->members), .lifeline_fd = -1};
+    *worker = (struct worker){spec, xcalloc(spec.count, sizeof *worker->members), .lifeline_fd = -1,
+                              .parent = getpid()};
     for (size_t i = 0; i < spec.count; i++)
         worker->members[i] = (struct member){worker, .words = spec.commands[i]};
     int lifeline[2];
@@ -223,6 +242,11 @@ void member_stop(struct member *member) {
 void worker_kill(struct worker *worker) {
     for (size_t i = 0; i < worker->spec.count; i++)
         signal_member(&worker->members[i], SIGKILL);
+}
+
+void worker_set_paused(struct worker *worker, bool paused) {
+    for (size_t i = 0; i < worker->spec.count; i++)
+        signal_member(&worker->members[i], paused ? SIGSTOP : SIGCONT);
 }
 
 void worker_ask_tallies(struct worker *worker) {

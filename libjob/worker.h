@@ -31,13 +31,14 @@ struct worker_spec {
     const struct strings *commands; /* They must outlast the worker. */
     size_t count;
     const char *const *environment; /* NULL follows the last. */
-    int input_fd, output_fd,
-        listen_fd; /* With -1, /dev/null, or no socket. They stay the caller's. */
 
+    /* With -1, /dev/null, or no socket. They stay the caller's. */
+    int input_fd, output_fd, listen_fd;
+
+    /* Each line of a member's stderr, and then its end. */
     void *context;
-    void (*on_line)(void *context, const struct member *member,
-                    struct text line);                          /* Of its stderr. */
-    void (*on_end)(void *context, const struct member *member); /* After its last line. */
+    void (*on_line)(void *context, const struct member *member, struct text line);
+    void (*on_end)(void *context, const struct member *member);
 };
 
 struct worker {
@@ -45,6 +46,7 @@ struct worker {
     struct member *members;
     size_t running;
     int lifeline_fd;
+    pid_t parent;
 };
 
 /* After a failure, some of it may be running. Kill it and see it end, as usual. */
@@ -54,10 +56,12 @@ void worker_free(struct worker *worker); /* Once none of it is running. */
 /* Asks one member to finish. It does so only once, since a second signal would end it at once. */
 void member_stop(struct member *member);
 void worker_kill(struct worker *worker);
+void worker_set_paused(struct worker *worker, bool paused);
 
 void worker_ask_tallies(struct worker *worker); /* They come a moment later. */
-struct tally
-worker_tally(const struct worker *worker); /* Into its first member, and out of its last. */
+
+/* Into its first member, and out of its last. */
+struct tally worker_tally(const struct worker *worker);
 void tally_add(struct tally *sum, struct tally more);
 
 /* Of a member that has ended. One that has lost records has not failed. One that is orphaned has,

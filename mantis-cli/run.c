@@ -13,6 +13,7 @@
 #include "libcommon/base/random.h"
 #include "libcommon/cli/report.h"
 #include "libcommon/cli/run.h"
+#include "libcommon/io/files.h"
 #include "libcommon/time/clock.h"
 #include "mantis-cli/account.h"
 #include "mantis-cli/commands.h"
@@ -20,9 +21,9 @@
 
 enum {
     RATES_EVERY_MS = 1000,
-    ECHO_MS = 20, /* timeout(1) signals its child and then the whole group. */
-    FIND_CULPRIT_MS =
-        1000, /* A process may be seen to be orphaned before its killer is seen to die. */
+    ECHO_MS = 20,           /* timeout(1) signals its child and then the whole group. */
+    FIND_CULPRIT_MS = 1000, /* An orphan may be seen to end before the cause of it is. */
+    FASTEST_TYPING = 2,     /* Events in one tick. */
     DRAIN_MS = STOP_DEADLINE_MS + 2000,
 };
 
@@ -43,11 +44,11 @@ static const struct option_spec options[] = {
 
 struct supervisor {
     struct crew crew;
-    bool failed, lost_records, has_asked, has_shown;
+    bool failed, lost_records, has_asked, has_counted, may_be_typed;
     int64_t signalled_at;
     const struct member *orphan;
     struct stage_account *accounts, *earlier;
-    ev_signal interrupt, terminate, hangup;
+    ev_signal interrupt, terminate, hangup, suspend;
     ev_timer deadline, limit, rates;
 };
 
@@ -153,6 +154,19 @@ static void on_signal(struct ev_loop *loop UNUSED, ev_signal *watcher, int event
     }
 }
 
+/* Ctrl-Z does not reach the workers, which would go on reading and writing the terminal. */
+static void on_suspend(struct ev_loop *loop, ev_signal *watcher, int events UNUSED) {
+    const struct supervisor *self = watcher->data;
+    EACH_HAND(hand, &self->crew)
+        worker_set_paused(&hand->worker, true);
+    report_erase_progress();
+    ev_signal_stop(loop, watcher);
+    raise(SIGTSTP);
+    ev_signal_start(loop, watcher);
+    EACH_HAND(hand, &self->crew)
+        worker_set_paused(&hand->worker, false);
+}
+
 static void on_limit(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
     report("stopping, since the job has reached its runtime-limit");
     stop_sources(CONTAINER_OF(timer, struct supervisor, limit));
@@ -177,9 +191,17 @@ static void on_rates(struct ev_loop *loop UNUSED, ev_timer *timer, int events UN
         return;
     }
     take_accounts(self);
-    account_show_rates(self->earlier, self->accounts, self->crew.plan->count,
-                       self->has_shown ? RATES_EVERY_MS : RATES_EVERY_MS / 2);
-    self->has_shown = true;
+    report_expect_progress(); /* It may have been moved to the background, or back. */
+    self->may_be_typed &= self->accounts->tally.in - self->earlier->tally.in <= FASTEST_TYPING;
+    if (!self->may_be_typed) /* The line would overwrite what is being typed. */
+        account_show_rates(self->earlier, self->accounts, self->crew.plan->count,
+                           self->has_counted ? RATES_EVERY_MS : RATES_EVERY_MS / 2);
+    self->has_counted = true;
+}
+
+/* Whatever reads a pipe may write to the terminal, and would not erase the rates first. */
+static bool has_room_for_rates(void) {
+    return isatty(STDERR_FILENO) && file_kind(STDOUT_FILENO) != FILE_PIPE;
 }
 
 static void watch(struct supervisor *self, const struct job_file *file, bool shows_rates) {
@@ -193,6 +215,9 @@ static void watch(struct supervisor *self, const struct job_file *file, bool sho
             (sigaction(SIGHUP, NULL, &usual) == 0 && usual.sa_handler != SIG_IGN))
             ev_signal_start(EV_DEFAULT, watchers[i]);
     }
+    ev_signal_init(&self->suspend, on_suspend, SIGTSTP);
+    self->suspend.data = self;
+    ev_signal_start(EV_DEFAULT, &self->suspend);
     ev_timer_init(&self->deadline, on_deadline, 0, 0);
     ev_timer_init(&self->limit, on_limit, (double)file->runtime_limit_ms / 1000, 0);
     ev_timer_init(&self->rates, on_rates, RATES_EVERY_MS / 2000.0, RATES_EVERY_MS / 2000.0);
@@ -250,6 +275,7 @@ static int supervise(const struct local_job *job, const struct config *config,
                                {.certificate = config->certificate, .key = config->key},
                                on_line,
                                .on_end = on_end},
+                              .may_be_typed = isatty(STDIN_FILENO),
                               .signalled_at = NEVER,
                               .accounts = arena_alloc(arena, size),
                               .earlier = arena_alloc(arena, size)};
@@ -257,7 +283,7 @@ static int supervise(const struct local_job *job, const struct config *config,
     signal(SIGPIPE, SIG_IGN);
     ev_default_loop(EVFLAG_NOENV);
     report_expect_progress();
-    watch(&self, &job->file, !config->quiet && isatty(STDERR_FILENO));
+    watch(&self, &job->file, !config->quiet && has_room_for_rates());
     if (crew_start(&self.crew, &err) < 0) {
         report("%s", err.message);
         kill_all(&self);

@@ -35,6 +35,7 @@ struct sink {
     struct dealer dealer;
     struct reader reader;
     struct block block;
+    struct buffer arrays;
     bool ended;
     ev_io input, signal;
     ev_timer again;
@@ -46,22 +47,42 @@ static void look_in(struct sink *self, double seconds) {
     ev_timer_start(self->loop, &self->again);
 }
 
+static int64_t reject_arrays(struct sink *self) {
+    const struct loss loss = {LOSS_REJECTED, self->block.source, 0,
+                              "an array, where an event must be an object"};
+    int64_t count = 0;
+    for (struct text rest = buffer_text(&self->arrays); rest.length > 0; count++) {
+        const struct text line = link_take(&rest, 0).lines;
+        losses_count(self->run->losses, &loss);
+        losses_keep(self->run->losses, (struct text){line.data, line.length - 1}, true);
+    }
+    buffer_reset(&self->arrays);
+    return count;
+}
+
+/* A job stops a link only when nobody wants its output any more, so that is no loss. */
+static int64_t drop_undelivered(struct sink *self) {
+    const struct loss loss = {LOSS_DROPPED, self->block.source, 0,
+                              "stopped while the worker that it was for was not connected"};
+    const int64_t count = seats_take_undelivered(&self->seats);
+    for (int64_t i = 0; i < count && !self->run->options.wired; i++)
+        losses_count(self->run->losses, &loss);
+    return count;
+}
+
 static void deal_block(struct sink *self) {
     struct dealer *dealer = &self->dealer;
     struct counters *counters = &self->run->counters;
     const struct block *block = &self->block;
-    dealer->taken = dealer->given = dealer->refused = 0;
+    dealer->taken = dealer->given = 0;
     if (block->kind == BLOCK_LINES)
         dealer_deal(dealer, block->text);
     else
         block_reject(block, self->run, (struct event_limits){.max_bytes = LINK_LONGEST_LINE}, 0);
-    for (int64_t i = 0; i < dealer->refused; i++)
-        losses_count(self->run->losses,
-                     &(struct loss){LOSS_REJECTED, block->source, 0,
-                                    "an array, where an event must be an object"});
+    const int64_t rejected = reject_arrays(self);
     if (self->reader.input->counted)
-        counters->in += dealer->taken + dealer->refused;
-    counters->out += dealer->given;
+        counters->in += dealer->taken + rejected;
+    counters->out += dealer->given - drop_undelivered(self);
     counters->bytes_out += (int64_t)block->text.length;
 }
 
@@ -116,13 +137,15 @@ static void run_link(struct errand *errand) {
     const int64_t *share = errand->run->options.share;
     if (errand->input.wired) /* Those before us are to end in their own way, with all counted. */
         errand->input.grace_ms = NEVER;
-    struct sink self = {errand->run, loop_new(),
-                        .seats = {config->token, (size_t)config->to, .on_change = on_change},
-                        .reader = reader_new(&errand->input, LINK_LONGEST_LINE)};
+    struct sink self = {
+        errand->run, loop_new(),
+        .seats = {config->token, (size_t)config->to, !errand->input.wired, .on_change = on_change},
+        .reader = reader_new(&errand->input, LINK_LONGEST_LINE)};
     if (seats_open(&self.seats, self.run, self.loop, &config->door) && input_open(&errand->input)) {
-        self.dealer = (struct dealer){config->route,    self.seats.hands,
-                                      self.seats.count, (size_t)share[0],
-                                      (size_t)share[1], .heeds_controls = errand->input.wired};
+        self.dealer =
+            (struct dealer){config->route,    self.seats.hands,
+                            self.seats.count, (size_t)share[0],
+                            (size_t)share[1], .refused = errand->input.wired ? NULL : &self.arrays};
         ev_io_init(&self.input, on_input, errand->input.fd, EV_READ);
         ev_io_init(&self.signal, on_signal, self.run->signalled_fd, EV_READ);
         ev_timer_init(&self.again, on_again, 0, 0);
@@ -132,6 +155,7 @@ static void run_link(struct errand *errand) {
     seats_close(&self.seats);
     ev_loop_destroy(self.loop);
     buffer_free(&self.block.storage);
+    buffer_free(&self.arrays);
     reader_free(&self.reader);
     input_close(&errand->input);
 }

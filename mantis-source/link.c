@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "libcommon/base/alloc.h"
+#include "libcommon/cli/losses.h"
 #include "libcommon/cli/report.h"
 #include "libcommon/net/channel.h"
 #include "libcommon/net/dial.h"
@@ -37,6 +38,8 @@ struct upstream {
     const struct address *address;
     struct retry retry;
     ev_timer redial;
+    bool was_welcomed;
+    int64_t position; /* Among all the records that the sink has sent to this seat. */
 
     /* Of the present connection. */
     enum { APART, GREETING, FLOWING, ENDED } phase;
@@ -72,13 +75,29 @@ static void fail(const struct upstream *upstream, struct error *err) {
     run_fail(upstream->junction->run, err);
 }
 
-static void take_greeting(struct upstream *upstream, struct control control) {
-    if (control.kind == CONTROL_WELCOME) {
-        upstream->phase = FLOWING;
-        upstream->retry.patience.failures = 0;
-        channel_set_deadline(&upstream->channel, 0);
-        return;
+/* What went to an earlier worker in this seat is not this one's to count. */
+static void take_welcome(struct upstream *upstream, int64_t sent_before) {
+    struct run *run = upstream->junction->run;
+    const int64_t lost = upstream->was_welcomed ? sent_before - upstream->position : 0;
+    if (lost > 0) {
+        run->counters.in += lost;
+        run->counters.dropped += lost - 1;
+        struct error cause;
+        error_set(&cause, "%" PRId64 " in all were on their way when the connection broke", lost);
+        losses_count(run->losses,
+                     &(struct loss){LOSS_DROPPED, upstream->address->text, 0, cause.message});
+    } else if (lost < 0) {
+        report("%s: another sink has taken over; what the last had yet to send is lost",
+               upstream->address->text);
     }
+    upstream->was_welcomed = true;
+    upstream->position = sent_before;
+    upstream->phase = FLOWING;
+    upstream->retry.patience.failures = 0;
+    channel_set_deadline(&upstream->channel, 0);
+}
+
+static void take_refusal(const struct upstream *upstream, struct control control) {
     struct error err;
     if (control.kind == CONTROL_REFUSED)
         error_set(&err, "the link has turned this worker away: %.*s", TEXT_FORMAT(control.string));
@@ -103,6 +122,7 @@ static void take_end(struct upstream *upstream, struct control end) {
 static void take_records(struct upstream *upstream, struct text lines, int64_t count) {
     struct junction *self = upstream->junction;
     upstream->records += count;
+    upstream->position += count;
     self->run->counters.in += count;
     merger_note_record(&self->merger, index_of(upstream));
     writer_put(self->writer, lines, count);
@@ -124,8 +144,10 @@ static void take_control(struct upstream *upstream, struct link_piece piece) {
 static void take_lines(struct upstream *upstream, struct text lines) {
     while (lines.length > 0 && upstream->phase != ENDED && !upstream->junction->run->halted) {
         const struct link_piece piece = link_take(&lines, SIZE_MAX);
-        if (upstream->phase == GREETING)
-            take_greeting(upstream, piece.control);
+        if (upstream->phase == GREETING && piece.control.kind == CONTROL_WELCOME)
+            take_welcome(upstream, piece.control.numbers[1]);
+        else if (upstream->phase == GREETING || piece.control.kind == CONTROL_REFUSED)
+            take_refusal(upstream, piece.control);
         else if (piece.is_control)
             take_control(upstream, piece);
         else
@@ -176,8 +198,8 @@ static void on_closed(struct channel *channel) {
     buffer_free(&upstream->held);
     error_set(&cause, "%s",
               channel->distrusted           ? "its certificate is not that of --tls-ca"
-              : upstream->phase == GREETING ? "the connection was closed with no greeting; TLS "
-                                              "must be on at both ends, or at neither"
+              : upstream->phase == GREETING ? "no greeting has come; TLS must be on at both "
+                                              "ends, or at neither"
                                             : "the connection broke before the end of the stream");
     if (upstream->phase == ENDED && --self->open_count == 0)
         ev_break(self->loop, EVBREAK_ALL);
@@ -204,6 +226,8 @@ static void on_redial(struct ev_loop *loop, ev_timer *timer, int events UNUSED) 
     upstream->connected = true;
     upstream->records = 0;
     channel_open(&upstream->channel, loop, fd, self->tls, &handlers);
+    if (!self->run->options.wired) /* In a job, the socket may listen long before its sink runs. */
+        channel_set_deadline(&upstream->channel, (double)upstream->retry.timeout_ms / 1000);
     control_write(&upstream->channel.out, (struct control){CONTROL_HELLO,
                                                            {LINK_VERSION, share[0], share[1]},
                                                            text_of(self->config->token)});

@@ -9,17 +9,28 @@
 
 #include "libcommon/base/buffer.h"
 
-static atomic_bool progress_possible;
+#define ERASE_LINE "\033[K"
+
+static atomic_bool progress_possible, output_has_status;
+
+static bool terminal_is_dumb(void) {
+    const char *terminal = getenv("TERM");
+    return terminal && strcmp(terminal, "dumb") == 0;
+}
 
 void report_expect_progress(void) {
-    const char *terminal = getenv("TERM");
-    progress_possible =
-        tcgetpgrp(STDERR_FILENO) == getpgrp() && !(terminal && !strcmp(terminal, "dumb"));
+    progress_possible = tcgetpgrp(STDERR_FILENO) == getpgrp() && !terminal_is_dumb();
+}
+
+void report_expect_status_on_output(void) {
+    output_has_status = isatty(STDOUT_FILENO) && !terminal_is_dumb();
 }
 
 void report_erase_progress(void) {
     if (progress_possible)
-        fputs("\033[K", stderr);
+        fputs(ERASE_LINE, stderr);
+    else if (output_has_status)
+        dprintf(STDOUT_FILENO, ERASE_LINE);
 }
 
 void report_progress(int64_t done_bytes, int64_t total_bytes) {
@@ -39,7 +50,8 @@ void report_status(struct text line) {
 }
 
 void report_verbatim(struct text lines) {
-    report_erase_progress();
+    if (progress_possible)
+        fputs(ERASE_LINE, stderr);
     fwrite(lines.data, 1, lines.length, stderr);
 }
 

@@ -17,4 +17,7 @@ void report_erase_progress(void);
 /* From now on another program of the pipeline may be showing progress, so always erase. */
 void report_expect_progress(void);
 
+/* Likewise in a job, where stderr is a pipe and only the output may reach the terminal. */
+void report_expect_status_on_output(void);
+
 #endif

@@ -39,6 +39,8 @@ void run_start(struct run *run, const struct program_options *options, int outpu
                         .signalled_fd = -1,
                         .halted_fd = -1};
     run->options.stats |= options->wired; /* For whoever watches the worker. */
+    if (options->wired)
+        report_expect_status_on_output();
     mallopt(M_ARENA_MAX, 1); /* malloc_trim() cannot give back the end of any heap but the first. */
     struct error err;
     if (open_parts(run, output_fd, inputs, &err) < 0)

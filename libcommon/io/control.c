@@ -19,7 +19,7 @@ static const struct {
     [CONTROL_REST] = {"rest", 1, false},
     [CONTROL_UNNUMBERED] = {"unnumbered", 0, false},
     [CONTROL_HELLO] = {"hello", 3, true},
-    [CONTROL_WELCOME] = {"welcome", 1, false},
+    [CONTROL_WELCOME] = {"welcome", 2, false},
     [CONTROL_REFUSED] = {"refused", 0, true},
 };
 

@@ -29,7 +29,7 @@ enum control_kind {
     CONTROL_UNNUMBERED, /* The lines that follow are not those of any file. */
 
     CONTROL_HELLO,   /* (version, worker, workers, token) */
-    CONTROL_WELCOME, /* (version) */
+    CONTROL_WELCOME, /* (version, records sent to this worker on earlier connections) */
     CONTROL_REFUSED, /* (why) */
 };
 

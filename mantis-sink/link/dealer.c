@@ -71,9 +71,9 @@ void dealer_deal(struct dealer *dealer, struct text lines) {
         const struct link_piece piece = link_take(&lines, most);
         if (!piece.is_control)
             deal_records(dealer, piece.lines, piece.events);
-        else if (dealer->heeds_controls)
+        else if (!dealer->refused)
             deal_control(dealer, piece);
         else
-            dealer->refused++;
+            buffer_append_text(dealer->refused, piece.lines);
     }
 }

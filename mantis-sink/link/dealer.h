@@ -24,11 +24,11 @@ struct dealer {
     struct hand *hands;
     size_t count;
     size_t own_index, own_count; /* In this stage. */
-    bool heeds_controls;         /* Otherwise an array is only a bad line, and is not passed on. */
+    struct buffer *refused;      /* If not NULL, an array is only a bad line, and is put here. */
 
     size_t next;
     int64_t group;
-    int64_t taken, given, refused; /* Records. */
+    int64_t taken, given; /* Records. */
 };
 
 void dealer_deal(struct dealer *dealer, struct text lines);

@@ -20,6 +20,11 @@ static struct guest *guest_of(struct channel *channel) {
     return CONTAINER_OF(channel, struct guest, channel);
 }
 
+static void refuse(struct guest *guest, const char *why) {
+    control_write(&guest->channel.out, (struct control){CONTROL_REFUSED, .string = text_of(why)});
+    channel_finish(&guest->channel);
+}
+
 static void turn_away(struct guest *guest, const char *why) {
     struct seats *seats = guest->seats;
     const int64_t now = clock_steady_ms();
@@ -27,8 +32,7 @@ static void turn_away(struct guest *guest, const char *why) {
         report("link: turned a caller away: %s", why);
         seats->warned_at = now;
     }
-    control_write(&guest->channel.out, (struct control){CONTROL_REFUSED, .string = text_of(why)});
-    channel_finish(&guest->channel);
+    refuse(guest, why);
 }
 
 static const char *fault_of(const struct seats *seats, struct control hello) {
@@ -48,20 +52,32 @@ static void unseat(struct guest *guest) {
     struct seats *seats = guest->seats;
     if (!guest->seat)
         return;
-    seats->hands[guest->seat - seats->list] = (struct hand){.out = &seats->discarded};
+    struct hand *hand = &seats->hands[guest->seat - seats->list];
+    guest->seat->sent_before += hand->records;
+    *hand = (struct hand){.out = &seats->discarded};
     guest->seat->guest = NULL;
     guest->seat->told_end = false;
     guest->seat = NULL;
 }
 
+static void enter_lobby(struct guest *guest) {
+    struct seats *seats = guest->seats;
+    seats->arrivals++;
+    guest->place = table_insert(
+        &seats->lobby, (struct text){(const char *)&seats->arrivals, sizeof seats->arrivals});
+    *guest->place = guest;
+    channel_set_deadline(&guest->channel, LINK_GREETING_SECONDS);
+}
+
 /* A worker that takes the place of another may call before the old connection is known to be dead.
- */
+ * If the other lives it is told, or the two would take the seat from each other for ever. */
 static void seat(struct guest *guest, size_t index) {
     struct seats *seats = guest->seats;
     struct guest *sitting = seats->list[index].guest;
     if (sitting) {
         unseat(sitting);
-        channel_destroy(&sitting->channel);
+        enter_lobby(sitting);
+        refuse(sitting, "another worker with the same --share has taken its place");
     }
     table_remove(&seats->lobby, guest->place);
     guest->place = NULL;
@@ -69,8 +85,9 @@ static void seat(struct guest *guest, size_t index) {
     guest->seat->guest = guest;
     seats->hands[index] = (struct hand){.out = &guest->channel.out};
     channel_set_deadline(&guest->channel, 0);
-    control_write(&guest->channel.out,
-                  (struct control){CONTROL_WELCOME, .numbers = {LINK_VERSION}});
+    control_write(
+        &guest->channel.out,
+        (struct control){CONTROL_WELCOME, .numbers = {LINK_VERSION, guest->seat->sent_before}});
     channel_flush(&guest->channel);
 }
 
@@ -108,6 +125,9 @@ static void on_closed(struct channel *channel) {
     struct guest *guest = guest_of(channel);
     struct seats *seats = guest->seats;
     const bool was_seated = guest->seat != NULL;
+    if (was_seated && !guest->seat->finished && seats->tells_of_leavers && seats->on_change)
+        report("link: worker %td has left before the end of the stream; waiting for it to return",
+               guest->seat - seats->list);
     unseat(guest);
     if (guest->place)
         table_remove(&seats->lobby, guest->place);
@@ -125,12 +145,8 @@ static void on_connection(struct door *door, int fd) {
         channel_destroy(&(*(struct guest **)table_first(&seats->lobby))->channel);
     struct guest *guest = xcalloc(1, sizeof *guest);
     channel_open(&guest->channel, door->loop, fd, door->tls, &handlers);
-    channel_set_deadline(&guest->channel, LINK_GREETING_SECONDS);
-    seats->arrivals++;
     guest->seats = seats;
-    guest->place = table_insert(
-        &seats->lobby, (struct text){(const char *)&seats->arrivals, sizeof seats->arrivals});
-    *guest->place = guest;
+    enter_lobby(guest);
 }
 
 bool seats_open(struct seats *seats, struct run *run, struct ev_loop *loop,
@@ -164,6 +180,17 @@ bool seats_are_full(const struct seats *seats) {
         if (!seats->list[i].guest || seats->list[i].guest->channel.state != CHANNEL_OPEN)
             return false;
     return true;
+}
+
+int64_t seats_take_undelivered(struct seats *seats) {
+    int64_t count = 0;
+    for (size_t i = 0; i < seats->count; i++) {
+        if (!seats->list[i].guest) {
+            count += seats->hands[i].records;
+            seats->hands[i].records = 0;
+        }
+    }
+    return count;
 }
 
 void seats_flush(struct seats *seats) {

@@ -9,13 +9,15 @@
 
 struct seat {
     struct guest *guest; /* NULL while it is empty. */
+    int64_t sent_before; /* Records, on connections that are over. */
     bool told_end, finished;
 };
 
-/* Zero it, and fill in the first three members. */
+/* Zero it, and fill in the first four members. */
 struct seats {
     const char *token;
     size_t count;
+    bool tells_of_leavers; /* In a job, whoever watches the workers knows better why one left. */
     void (*on_change)(struct seats *seats);
 
     struct door door;
@@ -33,6 +35,10 @@ bool seats_open(struct seats *seats, struct run *run, struct ev_loop *loop,
 void seats_close(struct seats *seats);
 
 bool seats_are_full(const struct seats *seats);
+
+/* Forgets the records that were dealt to empty seats, and returns how many there were. */
+int64_t seats_take_undelivered(struct seats *seats);
+
 void seats_flush(struct seats *seats); /* And brings the hands up to date. */
 
 /* Tells whoever has not been told. Returns how many are seated and have yet to answer. */
