@@ -43,7 +43,7 @@ struct sink {
     size_t suspect_count;
     bool sending_alone;
 
-    int64_t delivered, delivered_bytes, refused, undelivered;
+    int64_t queued, delivered, delivered_bytes, refused, undelivered;
     bool has_succeeded;
     struct error cause;
 };
@@ -85,6 +85,7 @@ static void note_failure(struct sink *self, struct message message, rd_kafka_res
 
 static void on_report(rd_kafka_t *client UNUSED, const rd_kafka_message_t *report, void *opaque) {
     struct sink *self = CONTAINER_OF(opaque, struct sink, kafka);
+    self->queued--;
     if (report->err) {
         note_failure(self,
                      (struct message){{report->key, report->key_len},
@@ -131,18 +132,6 @@ static bool must_give_up(struct sink *self) {
     return self->dispatch.satisfied || retry_must_stop(&self->kafka.retry);
 }
 
-static rd_kafka_resp_err_t produce(struct sink *self, struct message message) {
-    while (rd_kafka_produce(self->topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY,
-                            (char *)message.value.data, message.value.length, message.key.data,
-                            message.key.length, NULL) < 0) {
-        const rd_kafka_resp_err_t code = rd_kafka_last_error();
-        if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL || must_give_up(self))
-            return code;
-        await(self, -1);
-    }
-    return RD_KAFKA_RESP_ERR_NO_ERROR;
-}
-
 /* Whatever is purged is reported as undelivered. */
 static void drain(struct sink *self) {
     rd_kafka_t *client = self->kafka.client;
@@ -152,6 +141,27 @@ static void drain(struct sink *self) {
             rd_kafka_purge(client, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
     }
     take_reports(self);
+}
+
+/* Returns as soon as it is queued. On giving up, those before it are the first to be set aside. */
+static rd_kafka_resp_err_t produce(struct sink *self, struct message message) {
+    for (;; await(self, -1)) {
+        if (rd_kafka_produce(self->topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY,
+                             (char *)message.value.data, message.value.length, message.key.data,
+                             message.key.length, NULL) == 0) {
+            self->queued++;
+            return RD_KAFKA_RESP_ERR_NO_ERROR;
+        }
+        const rd_kafka_resp_err_t code = rd_kafka_last_error();
+        if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL)
+            return code;
+        if (self->queued == 0)
+            return RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE;
+        if (must_give_up(self)) {
+            drain(self);
+            return code;
+        }
+    }
 }
 
 static void try_suspects_alone(struct sink *self) {
@@ -191,7 +201,7 @@ static void take(struct dispatch *dispatch, struct text record) {
     const rd_kafka_resp_err_t code = produce(self, (struct message){key_of_event(self), record});
     if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
         feed_lose(&dispatch->feed, LOSS_REJECTED,
-                  "too long for a message, whose limit is set by -X message.max.bytes");
+                  "too long for -X message.max.bytes, or for -X queue.buffering.max.kbytes");
     else if (code)
         lose(self, record, code);
 }

@@ -163,6 +163,21 @@ static void write_the_rest(struct consumer *self) {
         flow_gather(self);
 }
 
+/* A member that has finished just before this one starts a rebalance, and a broker may refuse to
+ * commit until that is over. */
+static int commit_the_rest(struct consumer *self, struct error *err) {
+    const int64_t deadline = clock_steady_ms() + self->kafka.retry.timeout_ms;
+    int status = assignment_commit(self, FAREWELL_MS, err);
+    while (self->commit_must_wait && !run_signalled(self->run) && !self->run->halted &&
+           clock_steady_ms() < deadline) {
+        run_wait(self->run, -1, TICK_MS);
+        flow_gather(self);
+        if (!self->rebalancing)
+            status = assignment_commit(self, FAREWELL_MS, err);
+    }
+    return status;
+}
+
 static void leave(struct consumer *self) {
     self->leaving = true;
     rd_kafka_t *client = self->kafka.client;
@@ -183,10 +198,10 @@ static int consume_and_leave(struct consumer *self, struct error *err) {
     if (consume(self, err) < 0)
         run_fail(self->run, err);
     write_the_rest(self);
-    porter_stop(&self->porter);
     if (self->has_assignment)
         save(self);
-    const int status = assignment_commit(self, FAREWELL_MS, err);
+    const int status = commit_the_rest(self, err);
+    porter_stop(&self->porter);
     leave(self);
     return status;
 }
@@ -206,7 +221,8 @@ static int configure(struct consumer *self, bool has_lanes, struct error *err) {
     if (self->from.kind == WHEN_UNSAID &&
         (config->until_text || kafka_has(conf, "auto.offset.reset", "smallest")))
         self->from.kind = WHEN_EARLIEST;
-    if (!kafka_has(conf, "auto.offset.reset", "error"))
+    self->refuses_gaps = kafka_has(conf, "auto.offset.reset", "error");
+    if (!self->refuses_gaps)
         rd_kafka_conf_set(conf, "auto.offset.reset", "earliest", NULL, 0);
     rd_kafka_conf_set(conf, "enable.partition.eof",
                       config->until_text || has_lanes ? "true" : "false", NULL, 0);

@@ -11,7 +11,7 @@ setup() {
 }
 
 write_sources() {
-    mkdir -p libcommon/{base,format,io} libpublish mql mantis-{source,stage,sink} bin
+    mkdir -p libcommon/{base,format,io} libpublish mql mantis-{source,stage,sink,cli} bin
     touch mql/mql.h mantis-stage/mantis-call.h libpublish/mantis-publish.h
     touch libcommon/format/mantis-codec.h
     cp "$root/libcommon/io/lazy.h" libcommon/io
@@ -19,7 +19,7 @@ write_sources() {
     write_c libcommon/base/answer.c 'int answer(void) { return ANSWER; }'
     write_c mql/mql.c 'extern int version; int version;'
     write_c libpublish/publisher.c 'extern int queued; int queued;'
-    for program in mql mantis-{source,stage,sink}; do
+    for program in mql mantis-{source,stage,sink,cli}; do
         write_c "$program/main.c" 'int main(void) { return answer(); }'
     done
     write_script bin/mantis-demo 'echo the demo ran'

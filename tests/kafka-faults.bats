@@ -37,6 +37,8 @@ load servers
     tell_kafka topic-error t TOPIC_AUTHORIZATION_FAILED
     exits 1 mantis-source kafka t --brokers "$brokers"
     has err 'authorization failed'
+    tell_kafka topic-error t NO_ERROR
+    tell_kafka fail produce 1 TOPIC_AUTHORIZATION_FAILED
     exits 1 mantis-sink kafka t --brokers "$brokers" < <(numbered 1)
     has err 'authorization failed' '1 event was not delivered'
 }

@@ -57,15 +57,15 @@ load servers
 }
 
 @test "--format makes each message whole in itself" {
-    start_kafka csv:1 logfmt:1
+    start_kafka csv:1 tsv:1
     lines '{"n":1,"s":"a,b"}' '{"n":2,"s":"c"}' >in
-    for format in csv logfmt; do
+    for format in csv tsv; do
         gives mantis-sink kafka "$format" --brokers "$brokers" --format "$format" --key n -- <in
         exits 0 mantis-source kafka "$format" --brokers "$brokers" --format "$format" --until end
         cmp in out
     done
-    consume logfmt -f '%k:%s|\n' >got
-    is got '1:n=1 s=a,b|' '2:n=2 s=c|'
+    consume csv -f '%k:%s|\n' >got
+    is got 1:n,s '1,"a,b"|' 2:n,s '2,c|'
 }
 
 @test "on a signal it delivers what it has read" {

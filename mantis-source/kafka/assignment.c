@@ -79,14 +79,20 @@ static int64_t fresh_start(const struct consumer *self, const struct soundings *
     return has_later ? found->at_time->elems[i].offset : end;
 }
 
-static int64_t resumed_start(const struct partition *partition, int64_t known, int64_t first,
-                             int64_t end) {
+static int64_t resumed_start(const struct consumer *self, const struct partition *partition,
+                             int64_t known, int64_t first, int64_t end) {
     if (known >= first && known <= end)
         return known;
-    report("%s, partition %" PRId32 ": offset %" PRId64 " %s; starting at %" PRId64,
-           partition->topic, partition->number, known,
-           known < first ? "has expired, with messages that were never read" : "is past its end",
-           first);
+    struct error gap;
+    error_set(&gap, "%s, partition %" PRId32 ": offset %" PRId64 " %s", partition->topic,
+              partition->number, known,
+              known < first ? "has expired, with messages that were never read"
+                            : "is past its end");
+    if (self->refuses_gaps) {
+        run_fail(self->run, &gap);
+        return known;
+    }
+    report("%s; starting at %" PRId64, gap.message, first);
     return first;
 }
 
@@ -100,7 +106,7 @@ static bool place(struct consumer *self, const struct soundings *found, int i) {
         found->committed ? time_max(found->committed->elems[i].offset, NO_OFFSET) : NO_OFFSET;
     const int64_t known = time_max(partition->gathered, partition->committed);
     const int64_t start = known == NO_OFFSET ? fresh_start(self, found, i)
-                                             : resumed_start(partition, known, first, end);
+                                             : resumed_start(self, partition, known, first, end);
     if (start != partition->gathered)
         partition->gathered = partition->handed_over = partition->written = start;
     if (partition->end == INT64_MAX && (until.kind == WHEN_LATEST || until.kind == WHEN_OFFSET))
@@ -331,6 +337,7 @@ int assignment_commit(struct consumer *self, int64_t timeout_ms, struct error *e
                                          ? commit_and_wait(self, list, timeout_ms)
                                          : rd_kafka_commit(self->kafka.client, list, true);
     rd_kafka_topic_partition_list_destroy(list);
+    self->commit_must_wait = code == RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS;
     return code ? kafka_explain(&self->kafka,
                                 "offsets were not committed, so some events will be read again",
                                 code, err)

@@ -32,7 +32,8 @@ struct consumer {
     struct bookmark bookmark;
     struct ledger ledger;
     struct when from;
-    bool grouped, has_assignment, rebalancing, paused, leaving;
+    bool grouped, refuses_gaps;
+    bool has_assignment, rebalancing, commit_must_wait, paused, leaving;
 
     /* flow.c */
     struct porter porter;
