@@ -6,18 +6,13 @@
 #include "libcommon/cli/program.h"
 #include "libcommon/json/value.h"
 
-/* mantis-job(5) says what each of these means. */
+/* mantis-link(7) says what each of these means. */
+/* clang-format off */
 #define EACH_OPERATOR_FACT(X)                                                                      \
-    X(only_filters)                                                                                \
-    X(opens_window)                                                                                \
-    X(cuts)                                                                                        \
-    X(under_key)                                                                                   \
-    X(keeps_key)                                                                                   \
-    X(holds_state)                                                                                 \
-    X(has_own_key)                                                                                 \
-    X(needs_order)                                                                                 \
-    X(is_foreign) X(combines) X(by_window) X(one_row) X(timed) X(exact) X(timed_later)             \
-        X(exact_later)
+    X(only_filters) X(opens_window) X(cuts) X(under_key) X(keeps_key) X(holds_state)               \
+    X(has_own_key) X(needs_order) X(is_foreign) X(combines) X(by_window) X(one_row)                \
+    X(timed) X(exact) X(timed_later) X(exact_later)
+/* clang-format on */
 
 struct operation {
     const struct program_answer *owner;

@@ -118,3 +118,47 @@ END
 @test "publish-requests refuses a bad address" {
     refuses 'is not an address' ./publish-requests nowhere
 }
+
+# same_as_by_hand JOB: it has several workers, and on the file "in" gives what sh does.
+same_as_by_hand() {
+    mantis explain --json "examples/$1" | jq -e 'any(.stages[]; .workers > 1)'
+    exits 0 mantis run "examples/$1" <in
+    "examples/$1" <in | sort | cmp - <(sort out)
+}
+
+@test "word-count counts words" {
+    lines 'To be, or  not' 'to be, to' >in
+    FILES=in same_as_by_hand word-count
+    is out '{"word":"to","n":3}' '{"word":"be,","n":2}' '{"word":"not","n":1}' '{"word":"or","n":1}'
+}
+
+@test "error-rate gives each path's share of errors" {
+    printf '{"ts":1,"path":"/%s","status":%s}\n' a 200 a 404 a 500 a 503 b 200 >in
+    same_as_by_hand error-rate
+    holds 'sort_by(.path) | map([.requests, .error_rate]) == [[4, 0.5], [1, 0]]' out
+    exits 0 mantis run examples/error-rate MIN_STATUS=400 <in
+    holds 'map(.error_rate) | max == 0.75' out
+}
+
+@test "two-level aggregates its own aggregates" {
+    printf '{"ts":1,"country":"%s","user_id":%s}\n' FR 1 FR 1 FR 2 US 1 >in
+    same_as_by_hand two-level
+    holds 'sort_by(.country) | map([.users, .most_requests]) == [[2, 2], [1, 1]]' out
+}
+
+@test "spread-jq runs jq in each worker" {
+    requests 2000 >in
+    same_as_by_hand spread-jq
+    holds "map(.bytes) | add == $(jq -s 'map(.bytes) | add' in)" out
+}
+
+@test "chained-job gets the slow requests of synthetic-source-job" {
+    start source mantis run examples/synthetic-source-job LISTEN=unix:requests 2>source-err
+    start job mantis run examples/chained-job SOURCE=unix:requests MIN_MS=100 >out 2>err
+    wait_until has_lines out 3
+    signal job INT
+    ends job 0
+    holds 'all(.n > 0 and .worst_ms > 100)' out
+    signal source INT
+    ends source 0
+}

@@ -56,6 +56,11 @@ build_user_program() {
     [ "$(<out)" = '{"b":1}' ]
 }
 
+@test "the installed client finds the other programs, whatever PATH says" {
+    echo "mantis-source synthetic --count 5 | mql --workers 2 'select count(*) as n'" >job
+    [ "$(PATH=/absent "$prefix/bin/mantis" run --quiet job)" = '{"n":5}' ]
+}
+
 @test "each manual page is installed in its section" {
     for page in "$BATS_TEST_DIRNAME"/../man/*.[1357]; do
         cmp "$page" "$prefix/share/man/man${page##*.}/${page##*/}"

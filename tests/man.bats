@@ -38,8 +38,8 @@ each_is_in() {
     return "$missing"
 }
 
-@test "the examples of the programs' pages give the output shown" {
-    replay "$root"/man/*.1
+@test "the examples of the programs' and the files' pages give the output shown" {
+    replay "$root"/man/*.[15]
 }
 
 @test "the C examples compile, and give the output shown" {
@@ -69,8 +69,8 @@ each_is_in() {
 }
 
 @test "each option, operator, source and sink in --help is in the manual" {
-    for program in mql mantis-source mantis-stage mantis-sink; do
-        pages=("$program.1" mantis.7)
+    for program in mql mantis-source mantis-stage mantis-sink mantis; do
+        pages=("$program.1" mantis.7 mantis-link.7)
         [[ $program != mantis-@(source|sink) ]] || pages+=(mantis-{aws,formats,kafka,state}.7)
         as_text "${pages[@]}" >"$program"
         "$program" --help | grep -oE -- '--[a-z-]+|^ +-[A-Z]|^  [a-z0-9-]+' | tr -d ' ' |
@@ -90,6 +90,15 @@ each_is_in() {
     numbered 1 >in
     mantis-source file in --state state
     jq -r '.. | objects | keys[]' state | each_is_in page
+}
+
+@test "each member of an answer to --plan, and each control line, is in mantis-link(7)" {
+    as_text mantis-link.7 >page
+    {
+        mantis-source --plan file --follow --workers 1 --cpu 1 --memory 1G --network 1M
+        mantis-stage --plan key-by k window 1s --time t reduce 'count(*)'
+    } | jq -r '.. | objects | keys[]' | each_is_in page
+    grep -oP '\] = \{"\K\w+' "$root/libcommon/io/control.c" | each_is_in page
 }
 
 @test "each AWS variable that is read is in mantis-aws(7)" {

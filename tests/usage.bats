@@ -15,6 +15,16 @@ PROGRAMS=(mql mantis-source mantis-stage mantis-sink)
     done
 }
 
+@test "the client has help and a version too" {
+    exits 0 mantis --help
+    has out 'usage: mantis ' '  explain ' '  run '
+    (($(wc -L <out) <= 80))
+    mantis run --help | cmp - out
+    mantis --version | grep -xE 'mantis [0-9]+\.[0-9]+\.[0-9]+'
+    refuses 'unknown option --frobnicate' mantis run --frobnicate
+    refuses 'run needs an argument' mantis run
+}
+
 @test "--help lists every source, sink and operator" {
     mantis-source --help >out
     has out '  file ' '  synthetic ' '  job ' '  publish ' --rate --and --stream

@@ -1,4 +1,4 @@
-/* A program's answer to --plan: one JSON object, which mantis-job(5) describes. */
+/* A program's answer to --plan: one JSON object, which mantis-link(7) describes. */
 #ifndef LIBCOMMON_CLI_ANSWER_H
 #define LIBCOMMON_CLI_ANSWER_H
 

@@ -56,7 +56,7 @@ const struct option_spec sizing_option_specs[] = {
 void options_help_for_jobs(struct buffer *out) {
     buffer_printf(out, "\nFor a stage of a job; by hand they do nothing:\n");
     options_help(out, sizing_option_specs);
-    buffer_printf(out, "\nFor the planner of a job; see mantis-job(5):\n");
+    buffer_printf(out, "\nFor the planner of a job; see mantis-link(7):\n");
     options_help(out, planner_option_specs);
 }
 

@@ -6,9 +6,8 @@
 
 #include "libcommon/base/buffer.h"
 
-enum {
-    KEY_GROUPS = 1024
-}; /* Keys hash to these, and they map to workers, so that state can move. */
+/* Keys hash to these, and they map to workers, so that state can move. */
+enum { KEY_GROUPS = 1024 };
 
 enum control_kind {
     CONTROL_UNKNOWN,

@@ -9,7 +9,9 @@ def ours:
 
 # Miller has no percentile of our rank, so only its count and mean are compared.
 def theirs:
-    if has("ts_count") then {path, n: .ts_count, mean: .latency_ms_mean} else . end;
+    if has("ts_count") then {path, n: .ts_count, mean: .latency_ms_mean}
+    elif has("COUNT(*)") then ours
+    else . end;
 
 def within($tolerance; $other):
     (number - ($other | number) | fabs) <= $tolerance * ($other | number | fabs);
