@@ -10,6 +10,10 @@
 
 #define AFTER_SIGNAL_SECONDS 0.05 /* How often to see whether the input's grace is over. */
 
+/* Each write wakes three processes, so while input is waiting a worker's share is left to grow, for
+ * a few blocks. */
+enum { WORTH_A_WRITE = 64 << 10, MOST_BLOCKS_HELD = 16 };
+
 struct config {
     int64_t to;
     const char *route_name;
@@ -36,6 +40,7 @@ struct sink {
     struct reader reader;
     struct block block;
     struct buffer arrays;
+    uint64_t blocks;
     bool ended;
     ev_io input, signal;
     ev_timer again;
@@ -96,14 +101,16 @@ static void wind_up(struct sink *self) {
 /* One block at a time, so that the sockets get their turn. */
 static void go_on(struct sink *self) {
     ev_io_stop(self->loop, &self->input);
-    seats_flush(&self->seats);
+    seats_flush(&self->seats, WORTH_A_WRITE);
     if (self->ended) {
         wind_up(self);
         return;
     }
     if ((!seats_are_full(&self->seats) && !run_signalled(self->run)) ||
-        dealer_is_held_up(&self->dealer))
+        dealer_is_held_up(&self->dealer)) {
+        seats_flush(&self->seats, 1);
         return;
+    }
     const enum read_result result = reader_next(&self->reader, &self->block);
     if (result == READ_BLOCK)
         deal_block(self);
@@ -112,7 +119,8 @@ static void go_on(struct sink *self) {
         look_in(self, result == READ_WOULD_WAIT ? AFTER_SIGNAL_SECONDS : 0);
     if (result == READ_WOULD_WAIT)
         ev_io_start(self->loop, &self->input);
-    seats_flush(&self->seats);
+    const bool may_hold = result == READ_BLOCK && ++self->blocks % MOST_BLOCKS_HELD != 0;
+    seats_flush(&self->seats, may_hold ? WORTH_A_WRITE : 1);
 }
 
 static void on_change(struct seats *seats) {

@@ -54,12 +54,36 @@ static void pass_on(const struct sifting *self, struct text lines, int64_t count
     writer_put(self->writer, splice_from_file(self, lines), count);
 }
 
+/* Returns 0 unless every line starts with a brace. The inner loop has no branch and a fixed length,
+ * so the compiler makes vectors of it; its count can overflow only if there are empty lines. */
+static int64_t count_plain_lines(struct text text) {
+    enum { STRIDE = 448 };
+    const char *at = text.data, *last = text_end(text) - 1;
+    int64_t count = 1;
+    uint8_t odd = *at != '{';
+    for (; last - at >= STRIDE; at += STRIDE) {
+        uint8_t ends = 0;
+        for (size_t i = 0; i < STRIDE; i++) {
+            ends = (uint8_t)(ends + (at[i] == '\n'));
+            odd |= (uint8_t)((at[i] == '\n') & (at[i + 1] != '{'));
+        }
+        count += ends;
+    }
+    for (; at < last; at++) {
+        count += *at == '\n';
+        odd |= *at == '\n' && at[1] != '{';
+    }
+    return odd ? 0 : count;
+}
+
 /* A rejected line leaves its newline, so that the next program numbers the others rightly. */
 static void sift_lines(struct sifting *self) {
     const struct text text = self->block.text;
     const char *start = text.data;
-    int64_t count = 0;
-    for (const char *at = start, *newline; at < text_end(text); at = newline + 1) {
+    int64_t count = count_plain_lines(text);
+    self->lines += (uint64_t)count;
+    for (const char *at = count ? text_end(text) : start, *newline; at < text_end(text);
+         at = newline + 1) {
         newline = rawmemchr(at, '\n');
         self->lines++;
         const struct text content =

@@ -193,11 +193,11 @@ int64_t seats_take_undelivered(struct seats *seats) {
     return count;
 }
 
-void seats_flush(struct seats *seats) {
+void seats_flush(struct seats *seats, size_t least) {
     buffer_reset(&seats->discarded);
     for (size_t i = 0; i < seats->count; i++) {
         struct channel *channel = seats->list[i].guest ? &seats->list[i].guest->channel : NULL;
-        if (channel && channel_backlog(channel) > 0 && !ev_is_active(&channel->writer))
+        if (channel && channel_backlog(channel) >= least && !ev_is_active(&channel->writer))
             channel_flush(channel);
         seats->hands[i].backlog = channel ? channel_backlog(channel) : 0;
     }
@@ -213,7 +213,7 @@ size_t seats_tell_end(struct seats *seats, enum control_kind end) {
         seat->told_end = seat->guest != NULL;
         waiting += seat->guest && !seat->finished;
     }
-    seats_flush(seats);
+    seats_flush(seats, 1);
     return waiting;
 }
 

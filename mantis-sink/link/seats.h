@@ -39,7 +39,8 @@ bool seats_are_full(const struct seats *seats);
 /* Forgets the records that were dealt to empty seats, and returns how many there were. */
 int64_t seats_take_undelivered(struct seats *seats);
 
-void seats_flush(struct seats *seats); /* And brings the hands up to date. */
+/* Writes to each that has at least so many bytes waiting, and brings the hands up to date. */
+void seats_flush(struct seats *seats, size_t least);
 
 /* Tells whoever has not been told. Returns how many are seated and have yet to answer. */
 size_t seats_tell_end(struct seats *seats, enum control_kind end);
