@@ -1,5 +1,6 @@
 #include "libjob/inquiry.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -225,5 +226,6 @@ int inquire(const struct job_file *file, const struct bound_command *commands,
     for (size_t i = 0; i < file->command_count; i++)
         if (take_command(&self, &commands[i]) < 0)
             return -1;
+    assert(self.found.count > 0);
     return arrange(&self, pipeline);
 }

@@ -62,7 +62,7 @@ struct wiring {
 };
 
 /* The exact commands of one worker, when each stage has its least number. Returns how many. */
-size_t job_plan_commands(const struct job_plan *plan, size_t stage, int64_t worker,
+size_t job_plan_commands(const struct job_plan *plan, size_t index, int64_t worker,
                          const struct wiring *wiring, struct arena *arena,
                          struct strings **commands);
 

@@ -39,15 +39,14 @@ static _Noreturn void die_of(int signal_number) {
 
 static void take_signal(struct watcher *watcher, int signal_number) {
     struct run *run = watcher->run;
+    const bool is_fatal = signal_number == SIGTERM && run->options.wired; /* Jobs use SIGINT. */
     if (signal_number == SIGUSR1) {
         if (run->options.stats)
             counters_report(&run->counters);
-    } else if (signal_number == SIGTERM && run->options.wired) { /* A job is stopped by SIGINT. */
-        die_of(signal_number);
-    } else if (!run_signalled(run)) {
+    } else if (!is_fatal && !run_signalled(run)) {
         run_note_signal(run);
         pipe_promise_end(watcher->output_fd);
-    } else if (clock_steady_ms() - run->signalled_at > ECHO_MS) {
+    } else if (is_fatal || clock_steady_ms() - run->signalled_at > ECHO_MS) {
         die_of(signal_number);
     }
 }
