@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "libcommon/base/alloc.h"
+#include "libcommon/cli/report.h"
 #include "libcommon/event/scanner.h"
 #include "libcommon/format/packing.h"
 #include "mantis-sink/dispatch.h"
@@ -223,6 +224,10 @@ static void encode_into(struct errand *errand, struct writer writer) {
 void file_sink_run(struct errand *errand) {
     const struct file_config *config = errand->config;
     const struct writer writer = open_writer(errand);
+    const enum format named = layout_of_file(&config->format, config->path).format;
+    if (named == FORMAT_LOGFMT || named == FORMAT_TEXT)
+        report("%s gets newline JSON, as no sink writes %s; read it back with --format ndjson",
+               config->path, format_name(named));
     if (config->layout.format != FORMAT_NDJSON || config->layout.compression != COMPRESSION_NONE ||
         config->rotation.given.count > 0)
         encode_into(errand, writer);

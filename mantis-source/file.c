@@ -1,13 +1,15 @@
 /* Files and standard input. Following them, and --state, are in file/. */
 #include <sys/stat.h>
 
+#include "libcommon/base/utf8.h"
 #include "libcommon/format/document.h"
+#include "libcommon/format/packing.h"
 #include "libcommon/time/clock.h"
 #include "mantis-source/bookmark.h"
 #include "mantis-source/file/tracker.h"
 #include "mantis-source/sources.h"
 
-enum { READ_SIZE = 256 << 10 };
+enum { READ_SIZE = 256 << 10, MAGIC_SIZE = 16 };
 
 #define FILE_OPTION(member) offsetof(struct file_config, member)
 
@@ -133,10 +135,22 @@ static void decode_files(struct errand *errand, const struct format_options *for
     outlet_close(&outlet);
 }
 
+/* Then it is decoded like any other format, which says what is wrong with it. */
+static bool belies_its_name(const char *path) {
+    if (is_stream(path))
+        return false;
+    struct buffer start = {0};
+    file_read_start(path, MAGIC_SIZE, &start, &(struct error){0});
+    const bool belies = starts_as_utf16(buffer_text(&start)) || packing_advice(buffer_text(&start));
+    buffer_free(&start);
+    return belies;
+}
+
 static bool are_plain(const struct format_options *format, struct strings paths) {
     for (size_t i = 0; i < paths.count; i++) {
         const struct layout layout = layout_of_file(format, paths.items[i]);
-        if (layout.format != FORMAT_NDJSON || layout.compression != COMPRESSION_NONE)
+        if (layout.format != FORMAT_NDJSON || layout.compression != COMPRESSION_NONE ||
+            belies_its_name(paths.items[i]))
             return false;
     }
     return format->skip <= 0;

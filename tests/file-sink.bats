@@ -192,3 +192,9 @@ with_room() {
         stats_say ".out == $written + 5"
     done
 }
+
+@test "a name that promises logfmt gets JSON, and a warning" {
+    exits 0 mantis-sink file out.logfmt <<<'{"a":1}'
+    has err 'read it back with --format ndjson'
+    is out.logfmt '{"a":1}'
+}

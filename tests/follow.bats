@@ -49,6 +49,29 @@ has_let_go() {
     stops_with 0 '{"a":1,"b":2}'
 }
 
+@test "rows behind a stray quote are told of, and outlast a truncation or a stop" {
+    lines a,b '1,"x' 2,y >in.csv
+    follow in.csv
+    wait_until has err 'line 2 leaves a quote open'
+    unseen "printf '%s\n' a,b 3,z '4,\"x' 5,y >in.csv"
+    wait_until has err 'line 3 leaves a quote open'
+    signal job TERM
+    ends job 3
+    is out '{"a":2,"b":"y"}' '{"a":3,"b":"z"}' '{"a":5,"b":"y"}'
+    has err 'line 2: a quote is not closed' 'line 3: a quote is not closed'
+}
+
+@test "a file that is refused holds up no other, and is read once it is put right" {
+    lines Title a,b 1,2 >1.csv
+    follow '*.csv'
+    wait_until has err 'give --skip 1'
+    lines a,b 3,4 >2.csv
+    wait_until has_lines out 1
+    unseen "printf '%s\n' a,b 1,2 >1.csv"
+    stops_with 1 '{"a":3,"b":4}' '{"a":1,"b":2}'
+    has err '1 of the files could not be read'
+}
+
 @test "after a rename it reads the old file as well as the new" {
     numbered 1 >in
     follow in --linger 1m

@@ -41,8 +41,8 @@ fails_on() {
 }
 
 @test "a CSV cell becomes a number only if nothing is lost" {
-    numbers=(0 -1 1.10 -0.5 1e3 2.5E-3 9007199254740993 18446744073709551615)
-    texts=(007 +1 .5 1. ' 1' 0x10 1e999 1e-999 NaN - true null 18446744073709551616
+    numbers=(0 -1 1.10 -0.5 1e+3 1.0E10 2.5E-3 9007199254740993 18446744073709551615)
+    texts=(007 +1 .5 1. ' 1' 0x10 12E3 1234e56 1e+999 1e-999 NaN - true null 18446744073709551616
         0.12345678901234567891 2024-01-31 1_000)
     lines n "${numbers[@]}" "${texts[@]}" >in.csv
     exits 0 mantis-source file in.csv
@@ -77,6 +77,18 @@ fails_on() {
     gives mantis-source file in.csv in.csv --skip 2 -- '{"a":1,"b":2}' '{"a":1,"b":2}'
 }
 
+@test "a title with a comma in it is not taken for the header in silence" {
+    for text in 'Sales, May\nitem,sold\ntea,3\n' 'Sales, May\nitem;sold\ntea;3\n' \
+        'Sales, May, 2024\nitem,sold\ntea,3\n' 'Sales, May\nitem,sold,left\ntea,3,4\n'; do
+        fails_on in.csv "$text" 'give --skip 1'
+    done
+    lines Sales,May,2024 item,sold tea,3 >in.csv
+    exits 3 mantis-source file in.csv
+    has err 'if that is a title, give --skip'
+    reads in.csv 'a, b\n1,x\nx,y\n' -- '{"a":1,"b":"x"}' '{"a":"x","b":"y"}'
+    reads in.csv 'a, b\nx,y\n' --skip 0 -- '{"a":"x","b":"y"}'
+}
+
 @test "what cannot be read is refused with its cure" {
     fails_on in.csv '\xff\xfea\x00\n\x00' 'iconv -f UTF-16 '
     fails_on in.json '\xfe\xff\x00{' 'iconv -f UTF-16 '
@@ -84,7 +96,12 @@ fails_on() {
     fails_on in.csv 'caf\xe9\n1\n' 'iconv -f WINDOWS-1252'
     fails_on in.csv 'a,b\r1,2\r' 'CR alone'
     fails_on in.csv '"a,b\n1,2\n' 'a quote in the header'
-    fails_on in.csv '\x1f\x8b\x08\x00' 'give --compression gzip'
+    for name in in.csv in.ndjson in.log; do
+        fails_on "$name" '\x1f\x8b\x08\x00' 'give --compression gzip'
+        fails_on "$name" '\xff\xfe{\x00}\x00' 'iconv -f UTF-16 '
+        fails_on "$name" '\xfd7zXZ\x00\x00' 'xz -d'
+        fails_on "$name" 'PK\x03\x04\x14\x00' 'save it as CSV'
+    done
 }
 
 @test "a bad CSV record costs itself alone, and --rejects keeps it whole" {

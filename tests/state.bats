@@ -48,6 +48,31 @@ next() {
     next in.csv -- '{"a":5,"b\nc":6}'
 }
 
+@test "files that several rotations have left between two runs are read, oldest first" {
+    echo '{"n":0}' >in.1
+    numbered 1 >in
+    next in -- '{"n":1}'
+    echo '{"n":2}' >>in
+    mv in.1 in.4 && mv in in.3
+    for n in 3 4 5; do echo "{\"n\":$n}" >"in.$((5 - n))"; done
+    mv in.0 in
+    echo '{"n":-1}' >in.other
+    for n in 4 3 2 1; do touch -d "$n hours ago" "in.$n"; done
+    next in -- '{"n":2}' '{"n":3}' '{"n":4}' '{"n":5}'
+    next in --
+}
+
+@test "a refused file keeps no other from being read, and an open quote is named" {
+    lines Title a,b 1,2 >1.csv
+    lines a,b 3,4 '5,"x' y >2.csv
+    exits 1 mantis-source file '*.csv' --state state
+    is out '{"a":3,"b":4}'
+    has err '1.csv: line 2 looks like the header' '2.csv: line 3 leaves a quote open'
+    lines a,b 1,2 >1.csv
+    lines 'z"' >>2.csv
+    next '*.csv' -- '{"a":1,"b":2}' '{"a":5,"b":"x\ny\nz"}'
+}
+
 @test "a JSON array is taken up where it was left" {
     printf '[{"n":1},' >in.json
     next in.json -- '{"n":1}'

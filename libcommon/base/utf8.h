@@ -38,4 +38,8 @@ static inline bool utf8_is_continuation(char byte) {
     return ((uint8_t)byte & 0xC0) == 0x80;
 }
 
+static inline bool starts_as_utf16(struct text start) {
+    return text_starts_with(start, TEXT("\xFF\xFE")) || text_starts_with(start, TEXT("\xFE\xFF"));
+}
+
 #endif

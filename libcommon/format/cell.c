@@ -8,8 +8,6 @@
 #include "libcommon/json/string.h"
 #include "libcommon/json/walk.h"
 
-enum { SHORT_OF_ANY_LIMIT = sizeof "9e99" - 1 };
-
 /* From the first digit that is not 0 to the last. */
 static size_t significant_digits(struct text numeral) {
     size_t seen = 0, significant = 0;
@@ -24,12 +22,12 @@ bool cell_is_number(struct text cell) {
     if (cell.length == 0 || (!is_digit(*cell.data) && *cell.data != '-') ||
         parser_skip_atom(cell.data, text_end(cell)) != text_end(cell))
         return false;
-    if (cell.length <= SHORT_OF_ANY_LIMIT)
-        return true;
     bool has_point = false, has_exponent = false;
     for (size_t i = 0; i < cell.length; i++) {
         has_point |= cell.data[i] == '.';
         has_exponent |= (cell.data[i] | 0x20) == 'e';
+        if ((cell.data[i] | 0x20) == 'e' && !has_point && is_digit(cell.data[i + 1]))
+            return false; /* 12E3 is a code or a hash; programs write 1.2E4 or 12e+3. */
     }
     if (cell.length <= DBL_DECIMAL_DIG && !has_exponent)
         return true;

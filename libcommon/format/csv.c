@@ -150,16 +150,28 @@ static bool looks_like_the_real_header(const struct sheet *sheet, struct text re
     return wider && (sheet->named == 1 || !has_numbers);
 }
 
+/* As "Sales, by month" does above "item,sold": prose has a space after its commas. */
+static bool follows_prose(const struct sheet *sheet, struct text record) {
+    if (!sheet->row.trims || sheet->has_rows)
+        return false;
+    const char separator = row_guess_separator(record, sheet->row.separator);
+    for (size_t i = 0; i < record.length; i++)
+        if (is_digit(record.data[i]))
+            return false;
+    return memchr(record.data, separator, record.length) &&
+           !has_space_after_each_separator(record, separator);
+}
+
 static bool refuse_title(struct decoder *decoder, struct text record) {
     struct sheet *sheet = decoder->state;
     sheet->doubt =
         sheet->named > 1 && row_width(&sheet->row) == sheet->named ? 0 : sheet->doubt - 1;
-    if (!looks_like_the_real_header(sheet, record))
+    if (!looks_like_the_real_header(sheet, record) && !follows_prose(sheet, record))
         return false;
     decoder_refuse(decoder,
-                   "line %" PRIu64 " has more fields than line %" PRIu64
-                   ", which looks like a title; give --skip %" PRIu64
-                   " to start below it, or --skip %" PRIu64 " if it is the header",
+                   "line %" PRIu64 " looks like the header, and line %" PRIu64
+                   " like a title; give --skip %" PRIu64 " to start below it, or --skip %" PRIu64
+                   " if it is the header",
                    decoder->line + 1, sheet->line, decoder->line, sheet->line - 1);
     return true;
 }
@@ -191,23 +203,31 @@ static bool repeats_header(const struct sheet *sheet, struct text record) {
     return sheet->named > 1 && text_equals(record, sheet->text);
 }
 
+static void reject_misfit(struct decoder *decoder, struct text record) {
+    const struct sheet *sheet = decoder->state;
+    struct error cause;
+    error_set(&cause, "%zu field%s, where the header has %zu%s", sheet->row.count,
+              sheet->row.count == 1 ? "" : "s", sheet->named,
+              sheet->doubt > 0 ? "; if that is a title, give --skip" : "");
+    decoder_reject(decoder, decoder->decoding->events.length, record, cause.message);
+}
+
 static void take_row(struct decoder *decoder, struct text record) {
     struct sheet *sheet = decoder->state;
     if (row_width(&sheet->row) == 0 || repeats_header(sheet, record))
         return;
-    sheet->has_rows |= sheet->count > 0;
     if (sheet->count == 0) {
         take_header(decoder, record);
-    } else if (sheet->doubt > 0 && refuse_title(decoder, record)) {
         return;
-    } else if (fits_header(sheet)) {
-        write_event(decoder, record);
-    } else {
-        struct error cause;
-        error_set(&cause, "%zu field%s, where the header has %zu", sheet->row.count,
-                  sheet->row.count == 1 ? "" : "s", sheet->named);
-        decoder_reject(decoder, decoder->decoding->events.length, record, cause.message);
     }
+    const bool is_refused = sheet->doubt > 0 && refuse_title(decoder, record);
+    sheet->has_rows = true;
+    if (is_refused)
+        return;
+    if (fits_header(sheet))
+        write_event(decoder, record);
+    else
+        reject_misfit(decoder, record);
 }
 
 /* Python's csv module ends lines with CR CR LF on Windows, unless it is told not to. */

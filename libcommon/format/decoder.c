@@ -179,7 +179,7 @@ size_t decoder_line(struct decoder *decoder, struct text *line) {
 /* Returns false while it is too soon to tell what the input starts with. */
 static bool pass_byte_order_mark(struct decoder *decoder) {
     const struct text start = decoder->rest;
-    if (text_starts_with(start, TEXT("\xFF\xFE")) || text_starts_with(start, TEXT("\xFE\xFF"))) {
+    if (starts_as_utf16(start)) {
         decoder_refuse(decoder, "this is UTF-16; convert it with iconv -f UTF-16 -t UTF-8");
         return false;
     }
@@ -274,7 +274,18 @@ enum decoded decoder_message(struct decoder *decoder, struct text message, struc
     return outcome;
 }
 
+bool decoder_awaits_quote(const struct decoder *decoder) {
+    return decoder->grammar == &csv_grammar && decoder->outcome == DECODED &&
+           decoder->held.length > 0 && memchr(decoder->held.data, '\n', decoder->held.length);
+}
+
+void decoder_give_up_on_quote(struct decoder *decoder) {
+    if (decoder_awaits_quote(decoder))
+        take_held(decoder, true, &(struct error){0});
+}
+
 void decoder_abandon(struct decoder *decoder, const char *cause) {
+    decoder_give_up_on_quote(decoder);
     if (decoder->in_long_line)
         decoder_keep(decoder, TEXT(""), true);
     else if (text_trim(buffer_text(&decoder->held)).length > 0)

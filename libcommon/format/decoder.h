@@ -48,6 +48,11 @@ enum decoded decoder_end(struct decoder *decoder, struct error *err);
  * is then ready for another. */
 enum decoded decoder_message(struct decoder *decoder, struct text message, struct error *err);
 
+/* In CSV, whole lines wait behind a quote that is still open. Giving up rejects the line that has
+ * the quote, and takes the others. */
+bool decoder_awaits_quote(const struct decoder *decoder);
+void decoder_give_up_on_quote(struct decoder *decoder);
+
 /* For an input that has been cut off: rejects its unfinished record, if it has one. */
 void decoder_abandon(struct decoder *decoder, const char *cause);
 

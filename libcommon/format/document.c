@@ -30,10 +30,9 @@ static int decode(struct document *document, struct text bytes, struct error *er
 static int decode_plain(struct document *document, struct text bytes, struct error *err) {
     const bool at_start =
         decoder_place(document->decoder).offset == 0 && decoder_held(document->decoder) == 0;
-    const enum compression seen = at_start ? compression_by_magic(bytes) : COMPRESSION_NONE;
-    if (seen != COMPRESSION_NONE && !document->has_codec)
-        return error_set(err, "%s: this is %s; give --compression %s", document->name,
-                         compression_name(seen), compression_name(seen));
+    const char *advice = at_start && !document->has_codec ? packing_advice(bytes) : NULL;
+    if (advice)
+        return error_set(err, "%s: %s", document->name, advice);
     return decode(document, bytes, err);
 }
 

@@ -52,10 +52,20 @@ void pack(enum compression compression, struct text bytes, struct buffer *out) {
         buffer_append_text(out, bytes);
 }
 
-enum compression compression_by_magic(struct text start) {
-    return text_starts_with(start, TEXT("\x1F\x8B"))           ? COMPRESSION_GZIP
-           : text_starts_with(start, TEXT("\x28\xB5\x2F\xFD")) ? COMPRESSION_ZSTD
-                                                               : COMPRESSION_NONE;
+const char *packing_advice(struct text start) {
+    static const struct {
+        const char *magic, *advice;
+    } kinds[] = {
+        {"\x1F\x8B", "this is gzip; give --compression gzip"},
+        {"\x28\xB5\x2F\xFD", "this is zstd; give --compression zstd"},
+        {"\xFD\x37zXZ", "this is xz; unpack it with xz -d"},
+        {"BZh91AY&SY", "this is bzip2; unpack it with bzip2 -d"},
+        {"PK\x03\x04", "this is a zip archive or a workbook; unpack it, or save it as CSV"},
+    };
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        if (text_starts_with(start, text_of(kinds[i].magic)))
+            return kinds[i].advice;
+    return NULL;
 }
 
 struct unpacker *unpacker_new(enum compression compression) {

@@ -7,7 +7,8 @@
 /* Appends the bytes as one whole member, or as they are for COMPRESSION_NONE. */
 void pack(enum compression compression, struct text bytes, struct buffer *out);
 
-enum compression compression_by_magic(struct text start);
+/* What to do with bytes that start as something packed does, or NULL. */
+const char *packing_advice(struct text start);
 
 struct unpacker *unpacker_new(enum compression compression); /* NULL for COMPRESSION_NONE. */
 void unpacker_free(struct unpacker *unpacker);               /* Accepts NULL. */

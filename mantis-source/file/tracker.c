@@ -1,8 +1,8 @@
 #include "mantis-source/file/tracker.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "libcommon/base/table.h"
@@ -10,9 +10,9 @@
 #include "libcommon/json/walk.h"
 #include "libcommon/time/clock.h"
 #include "mantis-source/bookmark.h"
-#include "mantis-source/file/trail.h"
+#include "mantis-source/file/neighbours.h"
 
-enum { LOOK_EVERY_MS = 50, SEARCH_EVERY_MS = 200 };
+enum { LOOK_EVERY_MS = 50, SEARCH_EVERY_MS = 200, STUCK_MS = 1000 };
 
 struct tracker {
     const struct file_config *config;
@@ -23,6 +23,7 @@ struct tracker {
     struct table trails; /* By identity, in the order that they are read. */
     struct buffer room;
     int64_t searched_at;
+    int64_t refusals;
 };
 
 static struct text key_of(const struct identity *identity) {
@@ -67,7 +68,7 @@ static void save(struct tracker *self) {
     struct buffer position = {0};
     buffer_append_byte(&position, '[');
     for (struct trail *trail = table_first(&self->trails); trail; trail = table_next(trail)) {
-        if (trail->fd >= 0 && up_to_date)
+        if (trail->fd >= 0 && up_to_date && !trail->refused)
             trail_update_mark(trail);
         buffer_append(&position, ",", position.length > 1 && trail->mark.length > 0);
         buffer_append_text(&position, buffer_text(&trail->mark));
@@ -149,27 +150,43 @@ static bool is_asked_for(const struct tracker *self, const char *path, bool by_n
 
 /* For a file that was rotated while we were not running, or before its turn came. */
 static bool reopen_nearby(struct tracker *self, struct trail *trail) {
-    struct buffer path = {0};
-    buffer_printf(&path, "%.*s.", TEXT_FORMAT(text_between(trail->path, basename(trail->path))));
-    const size_t folder_length = path.length - 1;
-    DIR *folder = opendir(path.data);
-    bool found = false;
-    for (const struct dirent *entry; folder && !found && (entry = readdir(folder));) {
-        path.length = folder_length;
-        buffer_printf(&path, "%s", entry->d_name);
-        found = is_at(trail->identity, path.data);
-    }
-    if (folder)
-        closedir(folder);
-    found = found && trail_open(trail, path.data, &self->outlet, &(struct error){0}) == 0;
+    struct arena arena = {0};
+    const struct neighbour *moved =
+        neighbours_find(neighbours_of(trail->path, &arena), trail->identity);
+    const bool found =
+        moved && trail_open(trail, moved->path, &self->outlet, &(struct error){0}) == 0;
     if (!found)
         trail_close(trail);
-    buffer_free(&path);
+    arena_free(&arena);
     return found;
+}
+
+/* After several rotations, there are files between the one that was being read and the one that
+ * now has its name. Each is taken as having had that name, and gets its turn by age. */
+static void notice_rotations_after(struct tracker *self, const struct trail *old) {
+    struct arena arena = {0};
+    const struct neighbours all = neighbours_of(old->path, &arena);
+    const struct neighbour *moved = neighbours_find(all, old->identity);
+    struct trail *present = NULL;
+    for (const struct neighbour *file = moved; file && file < all.items + all.count; file++) {
+        struct trail *known = table_find(&self->trails, key_of(&file->identity));
+        if (strcmp(file->path, old->path) == 0)
+            present = known;
+        else if (!known && file->modified_ns > moved->modified_ns &&
+                 neighbour_is_rotation(file, old->path))
+            trail_init(table_insert(&self->trails, key_of(&file->identity)), file->identity,
+                       old->path);
+    }
+    if (present)
+        table_move_to_end(&self->trails, present);
+    arena_free(&arena);
 }
 
 /* A mark is kept for as long as its file is there, even by a run that does not read that. */
 static void account_for_unseen(struct tracker *self) {
+    for (const struct trail *trail = table_first(&self->trails); trail; trail = table_next(trail))
+        if (trail->mark.length > 0 && !trail->seen && is_asked_for(self, trail->path, false))
+            notice_rotations_after(self, trail);
     for (struct trail *trail = table_first(&self->trails), *next; trail; trail = next) {
         next = table_next(trail);
         trail->active_at = self->searched_at;
@@ -197,6 +214,16 @@ static int open_trail(struct tracker *self, struct trail *trail, struct error *e
     return status == -1 ? -1 : 0;
 }
 
+/* One file that is not what its name says must not silence the rest. The run fails at its end. */
+static int set_aside(struct tracker *self, struct trail *trail, const struct error *cause) {
+    const bool is_alone = self->patterns.count == 1 && !is_pattern(self->patterns.items[0]);
+    if (!trail->refused || is_alone || self->config->format.codec)
+        return -1;
+    report("%s", cause->message);
+    self->refusals++;
+    return 0;
+}
+
 /* It reads only what was there at first, so that a busy file does not starve the others. */
 static int64_t catch_up(struct tracker *self, struct trail *trail, struct error *err) {
     if (trail->fd < 0 && open_trail(self, trail, err) < 0)
@@ -205,7 +232,7 @@ static int64_t catch_up(struct tracker *self, struct trail *trail, struct error 
     for (int64_t left = waiting, count = 1; left > 0 && count > 0 && !must_stop(self);
          left -= count) {
         if ((count = trail_read(trail, &self->room, err)) < 0)
-            return -1;
+            return set_aside(self, trail, err);
         if (bookmark_is_due(&self->bookmark))
             save(self);
     }
@@ -222,9 +249,11 @@ static bool is_finished(const struct tracker *self, const struct trail *trail) {
 /* A packed file that is cut short fails the run, but what it gave need not come again. */
 static int leave_for_next_run(struct tracker *self, struct trail *trail, struct error *err) {
     struct document *document = &trail->document;
+    if (trail->refused)
+        return 0;
     const bool ends = !trail->settled && (document->unpacker || is_finished(self, trail));
     const int status = ends ? document_end(document, err) : 0;
-    if (!ends && decoder_pause(document->decoder))
+    if (!ends && decoder_pause(document->decoder) && !trail_warn_of_open_quote(trail))
         report("%s: its last record is not ended, so it is left for the next run", trail->path);
     if (outlet_flush(&self->outlet) && (status == 0 || document_is_cut(document)))
         trail_update_mark(trail);
@@ -254,15 +283,24 @@ static int64_t follow_one(struct tracker *self, struct trail *trail, struct erro
     const int64_t count = catch_up(self, trail, err), now = clock_steady_ms();
     if (count == 0 && trail->fd >= 0)
         decoder_rest(trail->document.decoder);
+    if (trail->fd >= 0 && trail_is_stuck_for(trail, now) >= STUCK_MS)
+        trail_warn_of_open_quote(trail);
     if (count != 0 || trail->seen || must_stop(self) || awaits_successor(self, trail)) {
         trail->active_at = now;
     } else if (now - trail->active_at >= self->config->linger_ms) {
-        if (trail->fd >= 0 && document_end(&trail->document, err) < 0)
+        if (trail->fd >= 0 && !trail->refused && document_end(&trail->document, err) < 0)
             return -1;
         if (outlet_flush(&self->outlet))
             forget(self, trail);
     }
     return count;
+}
+
+/* With no later run to read them, the lines behind a stray quote would be lost. */
+static void give_up_on_quotes(struct tracker *self) {
+    for (struct trail *trail = table_first(&self->trails); trail; trail = table_next(trail))
+        if (trail->has_warned && trail->fd >= 0)
+            decoder_give_up_on_quote(trail->document.decoder);
 }
 
 static int follow(struct tracker *self, struct error *err) {
@@ -283,6 +321,8 @@ static int follow(struct tracker *self, struct error *err) {
         if (most == 0)
             run_wait(self->run, -1, LOOK_EVERY_MS);
     }
+    if (!self->config->state && !self->run->halted)
+        give_up_on_quotes(self);
     return 0;
 }
 
@@ -301,6 +341,10 @@ void tracker_run(struct errand *errand) {
     if (outlet_open(&self.outlet, errand, &self.config->format) && track(&self, &err) < 0)
         run_fail(self.run, &err);
     save(&self);
+    if (self.refusals > 0) {
+        error_set(&err, "%" PRId64 " of the files could not be read", self.refusals);
+        run_fail(self.run, &err);
+    }
     while (self.trails.count > 0)
         forget(&self, table_first(&self.trails));
     table_free(&self.trails);

@@ -113,7 +113,7 @@ static void start_afresh(struct trail *trail) {
     trail->offset = 0;
     trail->print = (struct fingerprint){0};
     trail->in_hole = !trail->document.unpacker;
-    trail->settled = false;
+    trail->settled = trail->refused = trail->has_warned = false;
 }
 
 /* As app.log.1 and app-20240131.log are of app.log, and app.log.1.gz, which is a copy, is not. */
@@ -180,7 +180,9 @@ int64_t trail_look(struct trail *trail, struct error *err) {
     if (touched && !still_fits(trail))
         note_truncation(trail);
     trail->settled &= size == trail->print.length;
-    return trail->settled || size < trail->offset ? 0 : (int64_t)(size - trail->offset);
+    return trail->settled || trail->refused || size < trail->offset
+               ? 0
+               : (int64_t)(size - trail->offset);
 }
 
 /* A writer that does not append goes on at its old place after a truncation, and leaves NULs. */
@@ -209,5 +211,28 @@ int64_t trail_read(struct trail *trail, struct buffer *room, struct error *err) 
     if (trail->offset > trail->print.length)
         trail->print = fingerprint_of(trail->fd, trail->offset);
     trail->outlet->run->counters.bytes_in += count;
-    return document_feed(&trail->document, bytes, err) < 0 ? -1 : count;
+    trail->refused = document_feed(&trail->document, bytes, err) < 0;
+    return trail->refused ? -1 : count;
+}
+
+int64_t trail_is_stuck_for(struct trail *trail, int64_t now) {
+    const struct decoder *decoder = trail->document.decoder;
+    if (!decoder_awaits_quote(decoder) || decoder_place(decoder).offset != trail->awaited_offset ||
+        trail->awaited_since == 0) {
+        trail->awaited_offset = decoder_place(decoder).offset;
+        trail->awaited_since = now;
+        trail->has_warned = false;
+    }
+    return now - trail->awaited_since;
+}
+
+bool trail_warn_of_open_quote(struct trail *trail) {
+    const struct decoder *decoder = trail->document.decoder;
+    if (!decoder_awaits_quote(decoder))
+        return false;
+    if (!trail->has_warned)
+        report("%s: line %" PRIu64 " leaves a quote open, so the lines after it wait for another "
+               "quote, or until there are more of them than --max-event allows",
+               trail->path, decoder_place(decoder).line + 1);
+    return trail->has_warned = true;
 }

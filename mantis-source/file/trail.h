@@ -32,6 +32,12 @@ struct trail {
     struct timespec modified;
     bool in_hole; /* Nothing but NULs has come. */
     bool settled; /* An earlier run has read all that the fingerprint covers. */
+    bool refused; /* It is not what its format says. It is read again if it is rewritten. */
+
+    /* Of the record that is awaited. */
+    uint64_t awaited_offset;
+    int64_t awaited_since;
+    bool has_warned;
 
     /* The tracker's. */
     bool wanted, seen;
@@ -60,5 +66,9 @@ void trail_close(struct trail *trail);
 /* Gives how many bytes there are to read, or -1. It starts again if the file has been truncated. */
 int64_t trail_look(struct trail *trail, struct error *err);
 int64_t trail_read(struct trail *trail, struct buffer *room, struct error *err); /* Likewise. */
+
+/* How long it has had lines that wait behind the same open quote of CSV. */
+int64_t trail_is_stuck_for(struct trail *trail, int64_t now);
+bool trail_warn_of_open_quote(struct trail *trail); /* Once for each. False if there is none. */
 
 #endif
