@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "libcommon/base/alloc.h"
+#include "libcommon/cli/report.h"
 #include "libcommon/format/packing.h"
 #include "mantis-sink/dispatch.h"
 #include "mantis-sink/rotation.h"
@@ -17,6 +18,7 @@ enum {
 };
 
 struct config {
+    bool allows_empty;
     struct format_options format;
     struct rotation rotation;
     struct retry_options retry;
@@ -25,6 +27,12 @@ struct config {
     struct s3_place place;
     struct layout layout;
     const char *stem, *extensions; /* Of the keys of a series; NULL for one object. */
+};
+
+static const struct option_spec options[] = {
+    {"allow-empty", OPT_FLAG, offsetof(struct config, allows_empty),
+     .help = "with no input, write the one object empty, even over an older one"},
+    {0},
 };
 
 struct sink {
@@ -150,13 +158,22 @@ static void settle(struct dispatch *dispatch) {
     }
 }
 
-/* An empty result must not leave an older object to pass for it. */
-static void write_if_empty(struct sink *self) {
+/* An earlier program that has failed looks just like an empty result, so an older object gives way
+ * to one only on request. */
+static void settle_if_empty(struct sink *self) {
     const struct run *run = self->dispatch.run;
     if (self->config->stem || self->key.length > 0 || run->halted || run_cut_short(run))
         return;
-    begin_object(self);
-    finish_object(self);
+    const char *url = self->s3.aws.remote.retry.name;
+    if (run->counters.rejected > 0) {
+        report("%s: no event was accepted, so it is left as it was", url);
+    } else if (!self->config->allows_empty) {
+        report("%s: there were no events, so it is left as it was; --allow-empty would write it",
+               url);
+    } else {
+        begin_object(self);
+        finish_object(self);
+    }
 }
 
 /* A mistake is better found now than when the first object is full. */
@@ -178,7 +195,7 @@ static void run_s3(struct errand *errand) {
         run_fail(errand->run, &err);
     dispatch_open(&self.dispatch, errand, &config->format, config->layout.format);
     dispatch_run(&self.dispatch, &carrier);
-    write_if_empty(&self);
+    settle_if_empty(&self);
     dispatch_close(&self.dispatch);
     s3_close(&self.s3);
     buffer_free(&self.key);
@@ -223,6 +240,7 @@ const struct connector s3_sink = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "write an object, or if the key has no extension, a series of them under it",
+    .options = options,
     .more_options = {{writing_option_specs, offsetof(struct config, format)},
                      {compression_option_specs, offsetof(struct config, format)},
                      {rotation_option_specs, offsetof(struct config, rotation)},

@@ -27,14 +27,26 @@ has_objects() {
     is out '{"n":1}'
 }
 
-@test "no events make an empty object, but no series, and a failure replaces nothing" {
+@test "an input that is empty, all rejected or unreadable replaces nothing" {
     use_s3
     numbered 1 | put_object a.ndjson
-    exits 1 mantis-sink s3 "s3://$bucket/a.ndjson" <.
-    gives mantis-source s3 "s3://$bucket/a.ndjson" -- '{"n":1}'
-    gives mantis-sink s3 "s3://$bucket/a.ndjson" -- </dev/null
+    exits 0 mantis-sink s3 "s3://$bucket/a.ndjson" </dev/null
+    get_object a.ndjson | cmp - <(numbered 1)
+    has err 'left as it was' --allow-empty
+    echo bad | exits 3 mantis-sink s3 "s3://$bucket/a.ndjson"
+    has err 'no event was accepted'
+    echo bad | exits 0 mantis-sink s3 "s3://$bucket/a.ndjson" --allow-empty --rejects kept
+    numbered 2 | exits 0 mantis-sink s3 "s3://$bucket/a.ndjson" --where 'n > 2'
+    exits 1 mantis-sink s3 "s3://$bucket/a.ndjson" --allow-empty <.
+    get_object a.ndjson | cmp - <(numbered 1)
+}
+
+@test "--allow-empty makes an empty object, but no series" {
+    use_s3
+    numbered 1 | put_object a.ndjson
+    gives mantis-sink s3 "s3://$bucket/a.ndjson" --allow-empty -- </dev/null
     gives mantis-source s3 "s3://$bucket/a.ndjson" --
-    gives mantis-sink s3 "s3://$bucket/series/" -- </dev/null
+    gives mantis-sink s3 "s3://$bucket/series/" --allow-empty -- </dev/null
     has_objects '' 1
 }
 
