@@ -62,14 +62,23 @@ static void save(struct reading *self) {
     buffer_free(&position);
 }
 
+/* What a cut or damaged object has given need not come again. But one that its format has refused
+ * must be read afresh, since the cure may be another header. */
+static void save_after_fault(struct reading *self) {
+    if (decoder_feed(self->document.decoder, TEXT(""), &(struct error){0}) == DECODED)
+        save(self);
+}
+
 static void take(void *context, struct text bytes) {
     struct reading *self = context;
     struct error err;
     self->run->counters.bytes_in += (int64_t)bytes.length;
-    if (document_feed(&self->document, bytes, &err) < 0)
+    if (document_feed(&self->document, bytes, &err) < 0) {
+        save_after_fault(self);
         run_fail(self->run, &err);
-    else if (outlet_flush(&self->outlet) && bookmark_is_due(&self->bookmark))
+    } else if (outlet_flush(&self->outlet) && bookmark_is_due(&self->bookmark)) {
         save(self);
+    }
 }
 
 /* Returns the offset to read from, or -1. */
@@ -94,7 +103,10 @@ static int read_to_end(struct reading *self, struct error *err) {
         save(self);
         return error_prefix(err, self->document.name);
     }
-    return document_end(&self->document, err);
+    if (document_end(&self->document, err) == 0)
+        return 0;
+    save_after_fault(self);
+    return -1;
 }
 
 static int read_object(struct reading *self, const struct s3_object *object, struct error *err) {

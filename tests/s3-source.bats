@@ -63,6 +63,36 @@ load aws
     has err 'b.gz: it is cut short'
 }
 
+@test "with --state, what a cut or damaged object gave does not come again" {
+    use_s3
+    numbered 20000 >all
+    mantis-sink file all.csv <all
+    gzip <all | head -c -1000 >cut.gz
+    gzip <all.csv | head -c -1000 >cut.csv.gz
+    { head -n 9 all | zstd && tail -n +10 all | zstd | head -c 50; } >cut.zst
+    { gzip <all | head -c -8 && echo checksum; } >damaged.gz
+    for name in cut.gz cut.csv.gz cut.zst damaged.gz; do
+        put_object "$name/1.$name" "$name"
+        numbered 1 | put_object "$name/2"
+        exits 1 mantis-source s3 "s3://$bucket/$name/" --state "$name.state"
+        has_lines out 9
+        head -n "$(wc -l <out)" all | cmp - out
+        exits 1 mantis-source s3 "s3://$bucket/$name/" --state "$name.state"
+        has err "1.$name"
+        [[ ! -s out ]]
+        object_request "$name/1.$name" --request DELETE
+        gives mantis-source s3 "s3://$bucket/$name/" --state "$name.state" -- '{"n":1}'
+    done
+}
+
+@test "with --state, an object that its format refused is read afresh with the cure" {
+    use_s3
+    lines Sales item,sold tea,3 | gzip | put_object a.csv.gz
+    exits 1 mantis-source s3 "s3://$bucket/" --state state
+    has err '--skip 1'
+    gives mantis-source s3 "s3://$bucket/" --state state --skip 1 -- '{"item":"tea","sold":3}'
+}
+
 @test "wrong or missing credentials are named at once" {
     use_s3
     AWS_SECRET_ACCESS_KEY=mistaken exits 1 mantis-source s3 "s3://$bucket/"
