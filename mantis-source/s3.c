@@ -1,15 +1,21 @@
 /* The objects under a prefix of a bucket, in the order of their keys. */
 #include "libcommon/net/s3.h"
 
+#include <stdlib.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "libcommon/base/alloc.h"
 #include "libcommon/format/document.h"
+#include "libcommon/json/string.h"
 #include "libcommon/json/walk.h"
 #include "libcommon/net/form.h"
 #include "mantis-source/bookmark.h"
 #include "mantis-source/outlet.h"
 #include "mantis-source/sources.h"
+
+enum { MOST_RECENT_KEYS = 1000 };
 
 struct config {
     struct format_options format;
@@ -18,7 +24,15 @@ struct config {
     struct s3_place place;
 };
 
-/* Its position is the last key that is finished, and how far it has got with another. */
+/* The keys that are finished: all up to a floor, and some above it. Those are known one by one,
+ * since a slow writer's object can appear among them. Each is a copy, and they are in order. */
+struct finished {
+    char *floor; /* NULL for none. */
+    char *recent[MOST_RECENT_KEYS + 1];
+    size_t count;
+};
+
+/* Its position is the keys that are finished, and how far it has got with another. */
 struct reading {
     const struct config *config;
     const char *url;
@@ -29,10 +43,53 @@ struct reading {
     struct arena arena;
 
     struct value saved;
-    struct buffer finished;
+    struct finished finished;
     const struct s3_object *object;
     struct document document;
 };
+
+static char *copy_of(const char *key) {
+    const size_t size = strlen(key) + 1;
+    return memcpy(xmalloc(size), key, size);
+}
+
+/* How many of the recent keys sort before this one. */
+static size_t rank_of(const struct finished *finished, const char *key) {
+    size_t rank = finished->count;
+    while (rank > 0 && strcmp(finished->recent[rank - 1], key) >= 0)
+        rank--;
+    return rank;
+}
+
+static bool is_finished(const struct finished *finished, const char *key) {
+    const size_t rank = rank_of(finished, key);
+    return (finished->floor && strcmp(key, finished->floor) <= 0) ||
+           (rank < finished->count && strcmp(key, finished->recent[rank]) == 0);
+}
+
+static void note_finished(struct finished *finished, const char *key) {
+    char **recent = finished->recent;
+    const size_t rank = rank_of(finished, key);
+    memmove(recent + rank + 1, recent + rank, (finished->count++ - rank) * sizeof *recent);
+    recent[rank] = copy_of(key);
+    if (finished->count <= MOST_RECENT_KEYS)
+        return;
+    free(finished->floor);
+    finished->floor = recent[0];
+    memmove(recent, recent + 1, --finished->count * sizeof *recent);
+}
+
+static const char *last_finished(const struct finished *finished) {
+    if (finished->count > 0)
+        return finished->recent[finished->count - 1];
+    return finished->floor ? finished->floor : "";
+}
+
+static void free_finished(struct finished *finished) {
+    free(finished->floor);
+    for (size_t i = 0; i < finished->count; i++)
+        free(finished->recent[i]);
+}
 
 static void write_member(struct buffer *out, const char *name, struct text value) {
     buffer_printf(out, "%c\"%s\":\"", out->length ? ',' : '{', name);
@@ -45,12 +102,39 @@ static const char *saved_member(struct reading *self, const char *name) {
     return value ? form_decode(&self->arena, text_of(value)) : NULL;
 }
 
+static void write_finished(struct buffer *out, const struct finished *finished) {
+    write_member(out, "after", text_of(last_finished(finished)));
+    write_member(out, "floor", text_of(finished->floor ? finished->floor : ""));
+    buffer_append_text(out, TEXT(",\"recent\":["));
+    for (size_t i = 0; i < finished->count; i++) {
+        buffer_append_text(out, i > 0 ? TEXT(",\"") : TEXT("\""));
+        form_encode(out, text_of(finished->recent[i]), "/:");
+        buffer_append_byte(out, '"');
+    }
+    buffer_append_byte(out, ']');
+}
+
+/* Returns false if the position makes no sense. One with no floor has only its last key. */
+static bool load_finished(struct reading *self) {
+    const char *floor = saved_member(self, "floor");
+    floor = floor ? floor : saved_member(self, "after");
+    self->finished.floor = floor && *floor ? copy_of(floor) : NULL;
+    struct value none, key;
+    for (struct walk walk = walk_start(json_get(self->saved, "recent"));
+         walk_next(&walk, &none, &key);) {
+        if (!value_is_string(key))
+            return false;
+        note_finished(&self->finished, form_decode(&self->arena, string_body(key)));
+    }
+    return floor != NULL;
+}
+
 static void save(struct reading *self) {
     if (!self->bookmark.path || !outlet_flush(&self->outlet))
         return;
     struct buffer position = {0};
     write_member(&position, "url", text_of(self->url));
-    write_member(&position, "after", buffer_text(&self->finished));
+    write_finished(&position, &self->finished);
     if (self->object) {
         write_member(&position, "key", text_of(self->object->key));
         write_member(&position, "etag", text_of(self->object->etag));
@@ -120,8 +204,7 @@ static int read_object(struct reading *self, const struct s3_object *object, str
     buffer_free(&name);
     if (status < 0)
         return -1;
-    self->finished.length = 0;
-    buffer_append_text(&self->finished, text_of(object->key));
+    note_finished(&self->finished, object->key);
     save(self);
     return 0;
 }
@@ -130,11 +213,14 @@ static bool is_folder(const char *key) {
     return !*key || text_end(text_of(key))[-1] == '/';
 }
 
-/* A URL that is the whole key of an object means that object, and not also its "key.bak". */
+static bool is_to_be_read(const struct reading *self, const char *key) {
+    return !(self->config->state && is_finished(&self->finished, key)) &&
+           errand_has_share_of(self->outlet.errand, XXH64(key, strlen(key), 0));
+}
+
+/* A prefix that is the whole key of an object means that object, and not also its "key.bak". */
 static int read_listed(struct reading *self, struct s3_listing *listing, struct error *err) {
-    bool any = listing->after != NULL;
-    if (any && !is_folder(listing->prefix) && strcmp(listing->after, listing->prefix) == 0)
-        return 0;
+    bool any = false;
     while (!listing->complete) {
         if (s3_list_more(&self->s3, listing, err) < 0)
             return error_prefix(err, self->url);
@@ -143,33 +229,41 @@ static int read_listed(struct reading *self, struct s3_listing *listing, struct 
             any = true;
             if (is_folder(object->key))
                 continue;
-            const bool is_ours = errand_has_share_of(self->outlet.errand,
-                                                     XXH64(object->key, strlen(object->key), 0));
             if (retry_must_stop(&self->s3.aws.remote.retry) ||
-                (is_ours && read_object(self, object, err) < 0))
+                (is_to_be_read(self, object->key) && read_object(self, object, err) < 0))
                 return -1;
             if (strcmp(object->key, listing->prefix) == 0)
                 return 0;
         }
     }
-    return any || self->bookmark.path
+    return any || self->config->state
                ? 0
                : error_set(err, "%s: no object has a key that starts so", self->url);
 }
 
+static int read_prefix(struct reading *self, const char *prefix, struct error *err) {
+    if (!is_folder(prefix) && strcmp(last_finished(&self->finished), prefix) == 0)
+        return 0;
+    const char *floor = self->finished.floor; /* It moves as objects are read. */
+    struct s3_listing listing = {
+        prefix, .after = floor ? arena_copy(&self->arena, text_of(floor)).data : NULL};
+    const int status = read_listed(self, &listing, err);
+    arena_free(&listing.arena);
+    return status;
+}
+
+/* A half-read object comes first, or a late one that sorts before it would cost its place. */
 static int read_all(struct reading *self, struct error *err) {
-    const char *url = saved_member(self, "url"), *after = saved_member(self, "after");
-    if (!value_is_null(self->saved) && (!url || !after)) {
+    const char *url = saved_member(self, "url"), *half_read = saved_member(self, "key");
+    if (!value_is_null(self->saved) && (!url || !load_finished(self))) {
         bookmark_refuse(&self->bookmark);
         return -1;
     }
     if (url && strcmp(url, self->url) != 0)
         return error_set(err, "--state %s is a position in %s", self->bookmark.path, url);
-    struct s3_listing listing = {self->config->place.key, .after = after && *after ? after : NULL};
-    buffer_printf(&self->finished, "%s", after ? after : "");
-    const int status = read_listed(self, &listing, err);
-    arena_free(&listing.arena);
-    return status;
+    if (half_read && read_prefix(self, half_read, err) < 0)
+        return -1;
+    return read_prefix(self, self->config->place.key, err);
 }
 
 static void run_s3(struct errand *errand) {
@@ -187,7 +281,7 @@ static void run_s3(struct errand *errand) {
     outlet_close(&self.outlet);
     s3_close(&self.s3);
     arena_free(&self.arena);
-    buffer_free(&self.finished);
+    free_finished(&self.finished);
 }
 
 static int check(struct errand *errand, struct error *err) {

@@ -136,11 +136,49 @@ load aws
     done
 }
 
+@test "--state finds the object of a slower writer, whose key sorts earlier" {
+    use_s3
+    start_live mantis-sink s3 "s3://$bucket/p/" --rotate 1G --stats
+    wait_until watching job
+    send '{"by":"slow"}'
+    counters_reach job '.in == 1'
+    echo '{"by":"fast"}' | mantis-sink s3 "s3://$bucket/p/"
+    gives mantis-source s3 "s3://$bucket/p/" --state state -- '{"by":"fast"}'
+    end_input
+    ends job 0
+    gives mantis-source s3 "s3://$bucket/p/" -- '{"by":"slow"}' '{"by":"fast"}'
+    gives mantis-source s3 "s3://$bucket/p/" --state state -- '{"by":"slow"}'
+    gives mantis-source s3 "s3://$bucket/p/" --state state --
+}
+
+@test "--state finds a late object behind a thousand keys, and remembers no more" {
+    use_s3
+    jq -nc --arg url "s3://$bucket/" '{version: 1, source: "s3", position:
+        {url: $url, after: "2000", floor: "", recent: [range(1001; 2001) | tostring]}}' >state
+    for n in 1000 1001 1500 1500a 2001; do
+        echo "{\"key\":\"$n\"}" | put_object "$n"
+    done
+    gives mantis-source s3 "s3://$bucket/" --state state -- \
+        '{"key":"1000"}' '{"key":"1500a"}' '{"key":"2001"}'
+    holds '.[0].position | .floor == "1002" and .after == "2001" and (.recent | length) == 1000' state
+    gives mantis-source s3 "s3://$bucket/" --state state --
+}
+
+@test "a late object does not cost the place in a half-read one" {
+    use_s3
+    numbered 3 | put_object b
+    echo '{"late":true}' | put_object a
+    jq -nc --arg url "s3://$bucket/" --arg etag "%22$(numbered 3 | md5sum | cut -c -32)%22" \
+        '{version: 1, source: "s3", position:
+        {url: $url, after: "", key: "b", etag: $etag, offset: 16, line: 2, preamble: ""}}' >state
+    gives mantis-source s3 "s3://$bucket/" --state state -- '{"n":3}' '{"late":true}'
+}
+
 @test "a state of version 1 is understood, for its own URL alone" {
     use_mock s3
     listing p/b.csv 8 >list
     response 206 $'2\n3\n' >rest
-    start_replayer s3 list rest
+    start_replayer s3 list rest list
     lines '{"version":1,"source":"s3","position":{"url":"s3://b/p/","after":"p/a%20a","key":"p/b.csv","etag":"%22e%22","offset":4,"line":2,"preamble":"n\n"}}' >state
     exits 1 mantis-source s3 s3://b/q/ --state state
     has err 'is a position in s3://b/p/'
