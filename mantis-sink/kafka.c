@@ -46,6 +46,7 @@ struct sink {
     int64_t queued, delivered, delivered_bytes, refused, undelivered;
     bool has_succeeded;
     struct error cause;
+    rd_kafka_resp_err_t first_loss; /* If that is the cause. */
 };
 
 static struct sink *sink_of(struct dispatch *dispatch) {
@@ -59,9 +60,21 @@ static bool blames_the_message(const struct sink *self, rd_kafka_resp_err_t code
            (self->has_succeeded || self->refused < MOST_REFUSED_AT_FIRST);
 }
 
+static void blame(struct sink *self, rd_kafka_resp_err_t code) {
+    self->first_loss = code;
+    kafka_explain_topic(&self->kafka, rd_kafka_topic_name(self->topic), code, &self->cause);
+}
+
+/* It waits for a broker, so it is left until every report is in. */
+static void look_into_loss(struct sink *self) {
+    const rd_kafka_resp_err_t code = kafka_find_cause(&self->kafka, self->topic, self->first_loss);
+    if (code != self->first_loss)
+        blame(self, code);
+}
+
 static void lose(struct sink *self, struct text value, rd_kafka_resp_err_t code) {
     if (self->undelivered++ == 0 && !self->cause.message[0])
-        kafka_explain(&self->kafka, rd_kafka_topic_name(self->topic), code, &self->cause);
+        blame(self, code);
     losses_keep(self->dispatch.run->losses, value, true);
     self->dispatch.kept++;
     self->dispatch.satisfied = true;
@@ -221,6 +234,8 @@ static void wait_for_input(struct dispatch *dispatch, int64_t timeout_ms UNUSED)
 static void settle(struct dispatch *dispatch) {
     struct sink *self = sink_of(dispatch);
     try_suspects_alone(self);
+    if (self->first_loss)
+        look_into_loss(self);
     if (self->undelivered > 0)
         dispatch_give_up(dispatch, self->undelivered, TEXT(""), &self->cause);
     else if (self->cause.message[0])

@@ -43,6 +43,19 @@ load servers
     has err 'authorization failed' '1 event was not delivered'
 }
 
+@test "the sink names a topic that is forbidden or missing, though its messages only time out" {
+    start_kafka orders:1
+    numbered 2 >in
+    tell_kafka topic-error orders TOPIC_AUTHORIZATION_FAILED
+    exits 1 mantis-sink kafka orders --brokers "$brokers" --retry-for 1s <in
+    has err 'topic orders: authorization failed' '2 events were not delivered'
+    tell_kafka topic-error orders UNKNOWN_TOPIC_OR_PART
+    exits 1 mantis-sink kafka orders --brokers "$brokers" --retry-for 1s <in
+    has err 'there is no topic orders' '2 events were not delivered'
+    exits 1 mantis-source kafka orders --brokers "$brokers"
+    has err 'there is no topic orders'
+}
+
 # The mock keeps the last 5 MB of a partition.
 @test "a saved offset that has expired is told of, or with auto.offset.reset=error is a failure" {
     start_kafka t:1

@@ -224,15 +224,32 @@ void kafka_take_wakeup(const struct kafka *kafka) {
     }
 }
 
+static bool is_the_brokers(rd_kafka_resp_err_t code) {
+    return code > RD_KAFKA_RESP_ERR__END;
+}
+
 int kafka_explain(struct kafka *kafka, const char *what, rd_kafka_resp_err_t code,
                   struct error *err) {
-    const bool is_the_brokers = code > RD_KAFKA_RESP_ERR__END;
     pthread_mutex_lock(&kafka->lock);
     error_set(err, "%s: %s: %.800s", kafka->retry.name, what,
-              is_the_brokers || !kafka->trouble.message[0] ? rd_kafka_err2str(code)
-                                                           : kafka->trouble.message);
+              is_the_brokers(code) || !kafka->trouble.message[0] ? rd_kafka_err2str(code)
+                                                                 : kafka->trouble.message);
     pthread_mutex_unlock(&kafka->lock);
     return -1;
+}
+
+int kafka_explain_topic(struct kafka *kafka, const char *name, rd_kafka_resp_err_t code,
+                        struct error *err) {
+    if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
+        return error_set(err, "%s: there is no topic %s; check its name, or create it",
+                         kafka->retry.name, name);
+    if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
+        return error_set(err, "%s: topic %s: authorization failed; check its name, and its ACLs",
+                         kafka->retry.name, name);
+    struct error what;
+    error_set(&what, "topic %s%s", name,
+              code == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT ? ": no acknowledgement came in time" : "");
+    return kafka_explain(kafka, what.message, code, err);
 }
 
 int kafka_check_health(struct kafka *kafka, struct error *err) {
@@ -255,7 +272,15 @@ static rd_kafka_resp_err_t ask_about(struct kafka *kafka, rd_kafka_topic_t *topi
     code = metadata->topic_cnt == 1 ? metadata->topics->err : RD_KAFKA_RESP_ERR__BAD_MSG;
     *count = code ? 0 : metadata->topics->partition_cnt;
     rd_kafka_metadata_destroy(metadata);
-    return code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ? RD_KAFKA_RESP_ERR_NO_ERROR : code;
+    return code;
+}
+
+rd_kafka_resp_err_t kafka_find_cause(struct kafka *kafka, rd_kafka_topic_t *topic,
+                                     rd_kafka_resp_err_t code) {
+    if (is_the_brokers(code))
+        return code;
+    const rd_kafka_resp_err_t answer = ask_about(kafka, topic, 2 * FIRST_LOOK_MS, &(int32_t){0});
+    return answer && is_the_brokers(answer) ? answer : code;
 }
 
 bool kafka_probe(struct kafka *kafka) {
@@ -267,7 +292,7 @@ bool kafka_probe(struct kafka *kafka) {
 }
 
 static bool may_pass(rd_kafka_resp_err_t code) {
-    return code < RD_KAFKA_RESP_ERR__END || code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+    return !is_the_brokers(code) || code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
 }
 
 /* The call cannot be interrupted, so it is made in short spells. */
@@ -287,10 +312,9 @@ int32_t kafka_count_partitions(struct kafka *kafka, const char *name, struct err
     rd_kafka_topic_destroy(topic);
     if (code && kafka_check_health(kafka, err) < 0)
         return -1;
-    return code ? kafka_explain(kafka,
-                                code < RD_KAFKA_RESP_ERR__END
-                                    ? "no broker has answered within --timeout"
-                                    : name,
-                                code, err)
-                : count;
+    if (!code)
+        return count;
+    return is_the_brokers(code)
+               ? kafka_explain_topic(kafka, name, code, err)
+               : kafka_explain(kafka, "no broker has answered within --timeout", code, err);
 }

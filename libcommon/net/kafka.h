@@ -48,7 +48,7 @@ void kafka_close(struct kafka *kafka);
 void kafka_take_wakeup(const struct kafka *kafka);
 
 /* Waits for a broker to answer, for up to the timeout, and gives the number of a topic's
- * partitions. That is 0 if there is no such topic, and -1 on failure. */
+ * partitions. That is -1 on failure, as when there is no such topic. */
 int32_t kafka_count_partitions(struct kafka *kafka, const char *name, struct error *err);
 
 bool kafka_probe(struct kafka *kafka); /* Waits a moment, and returns true if a broker answers. */
@@ -56,6 +56,13 @@ bool kafka_probe(struct kafka *kafka); /* Waits a moment, and returns true if a 
 /* Explains a failure, with the last trouble if that says more. Returns -1. */
 int kafka_explain(struct kafka *kafka, const char *what, rd_kafka_resp_err_t code,
                   struct error *err);
+int kafka_explain_topic(struct kafka *kafka, const char *name, rd_kafka_resp_err_t code,
+                        struct error *err);
+
+/* Messages for a topic that is missing or forbidden may merely time out. Waits a moment, and gives
+ * what a broker has against the topic, or else `code`. */
+rd_kafka_resp_err_t kafka_find_cause(struct kafka *kafka, rd_kafka_topic_t *topic,
+                                     rd_kafka_resp_err_t code);
 
 /* Fails if the client can do no more. */
 int kafka_check_health(struct kafka *kafka, struct error *err);
