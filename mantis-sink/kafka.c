@@ -263,6 +263,8 @@ static int start(struct sink *self, const struct errand *errand, struct error *e
                                     NULL};
     if (kafka_configure(&self->kafka, defaults, &config->kafka, err) < 0)
         return -1;
+    if (kafka_has(self->kafka.conf, "acks", "0"))
+        return error_set(err, "kafka: with acks=0, events could be lost unnoticed; leave it out");
     rd_kafka_conf_set_dr_msg_cb(self->kafka.conf, on_report);
     if (kafka_start(&self->kafka, RD_KAFKA_PRODUCER, err) < 0)
         return -1;

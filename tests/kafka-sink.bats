@@ -117,3 +117,20 @@ load servers
     consume t >got
     is got '{"n":2}'
 }
+
+@test "a property that rules out idempotence is refused with a cure that works" {
+    start_kafka t:1
+    numbered 1 >in
+    for property in acks=1 retries=0 max.in.flight=10; do
+        sink=(mantis-sink kafka t --brokers "$brokers" -X "$property")
+        exits 1 "${sink[@]}" <in
+        has err "${property%=*}" 'add -X enable.idempotence=false'
+        gives "${sink[@]}" -X enable.idempotence=false -- <in
+    done
+    for property in acks=0 request.required.acks=0; do
+        exits 1 mantis-sink kafka t --brokers "$brokers" -X "$property" \
+            -X enable.idempotence=false <in
+        has err 'lost unnoticed'
+    done
+    consume t | cmp - <(cat in in in)
+}

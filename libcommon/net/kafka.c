@@ -189,9 +189,20 @@ int kafka_configure(struct kafka *kafka, const char *const *defaults,
                : error_set(err, "kafka needs --brokers HOST:PORT");
 }
 
+/* The library blames a property that the user need never have heard of. */
+static int explain_refused_start(const struct kafka *kafka, struct error *err) {
+    const struct error refusal = *err;
+    if (strstr(refusal.message, "`enable.idempotence` is true"))
+        error_set(err,
+                  "%.800s, as it is by default; leave that setting out, or add -X "
+                  "enable.idempotence=false, with which a retry can repeat or reorder messages",
+                  refusal.message);
+    return error_prefix(err, kafka->retry.name);
+}
+
 int kafka_start(struct kafka *kafka, rd_kafka_type_t type, struct error *err) {
     if (!(kafka->client = rd_kafka_new(type, kafka->conf, err->message, sizeof err->message)))
-        return error_prefix(err, kafka->retry.name);
+        return explain_refused_start(kafka, err);
     kafka->conf = NULL;
     if (pipe2(kafka->wakeup_fds, O_NONBLOCK | O_CLOEXEC) < 0)
         return error_set_errno(err, "cannot make a pipe");
