@@ -123,3 +123,40 @@ stamped() {
     has err 'find no message as late as --from 1h; passing over the 2'
     is out
 }
+
+@test "--from an offset past the end of a partition waits for it" {
+    start_kafka t:2
+    numbered 2 | produce t -p 0
+    numbered 5 | produce t -p 1
+    start job mantis-source kafka t --brokers "$brokers" --from 4 --until 5 \
+        --partition-field p --offset-field o >out 2>err
+    wait_until has_lines out 1
+    numbered 4 | produce t -p 0
+    ends job 0
+    is out '{"n":5,"p":1,"o":4}' '{"n":3,"p":0,"o":4}'
+}
+
+@test "a run that ends short of --from leaves no offset for the next to start at" {
+    start_kafka state:1 group:1
+    for keeper in state group; do
+        source=(mantis-source kafka "$keeper" --brokers "$brokers" "--$keeper" kept --until end
+            -X session.timeout.ms=3000 -X heartbeat.interval.ms=500)
+        numbered 2 | produce "$keeper"
+        exits 0 "${source[@]}" --from 4
+        is out
+        numbered 3 | produce "$keeper"
+        gives "${source[@]}" --from 4 -- '{"n":3}'
+        numbered 1 | produce "$keeper"
+        gives "${source[@]}" --from 9 -- '{"n":1}'
+    done
+}
+
+@test "--from a time in the future waits for it" {
+    start_kafka t:1
+    numbered 1 | produce t
+    start job mantis-source kafka t --brokers "$brokers" --from @4000000000 --until 4 >out 2>err
+    wait_until has err 'passing over the 1'
+    lines '0 3999999999999 {"n":2}' '0 4000000000000 {"n":3}' '0 3999999999999 {"n":4}' | stamped t
+    ends job 0
+    is out '{"n":3}' '{"n":4}'
+}

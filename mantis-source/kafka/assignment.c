@@ -69,14 +69,25 @@ static void free_soundings(struct soundings found) {
 }
 
 /* A partition that has been added since we started has no old messages to pass over. */
+static bool is_late_addition(const struct consumer *self) {
+    return self->has_assignment && !self->grouped;
+}
+
 static int64_t fresh_start(const struct consumer *self, const struct soundings *found, int i) {
     const int64_t first = found->first->elems[i].offset, end = found->end->elems[i].offset;
-    if (self->from.kind == WHEN_EARLIEST || (self->has_assignment && !self->grouped))
+    if (self->from.kind == WHEN_EARLIEST || is_late_addition(self))
         return first;
     if (self->from.kind == WHEN_OFFSET)
         return time_max(first, time_min(self->from.value, end));
     const bool has_later = found->at_time && found->at_time->elems[i].offset >= 0;
     return has_later ? found->at_time->elems[i].offset : end;
+}
+
+/* A fetch cannot start beyond the end, so what comes between there and --from is passed over. */
+static int64_t first_wanted(const struct consumer *self) {
+    if (self->from.kind == WHEN_OFFSET)
+        return is_late_addition(self) ? 0 : self->from.value;
+    return self->from.kind == WHEN_TIME && self->from.value > clock_wall_ms() ? INT64_MAX : 0;
 }
 
 static int64_t resumed_start(const struct consumer *self, const struct partition *partition,
@@ -107,6 +118,10 @@ static bool place(struct consumer *self, const struct soundings *found, int i) {
     const int64_t known = time_max(partition->gathered, partition->committed);
     const int64_t start = known == NO_OFFSET ? fresh_start(self, found, i)
                                              : resumed_start(self, partition, known, first, end);
+    if (known == NO_OFFSET)
+        partition->first_wanted = first_wanted(self);
+    else if (partition->committed != NO_OFFSET)
+        partition->first_wanted = 0;
     if (start != partition->gathered)
         partition->gathered = partition->handed_over = partition->written = start;
     if (partition->end == INT64_MAX && (until.kind == WHEN_LATEST || until.kind == WHEN_OFFSET))
@@ -329,7 +344,8 @@ static rd_kafka_resp_err_t commit_and_wait(struct consumer *self, const partitio
 int assignment_commit(struct consumer *self, int64_t timeout_ms, struct error *err) {
     partition_list *list = rd_kafka_topic_partition_list_new(0);
     EACH_PARTITION(partition, &self->ledger)
-        if (self->grouped && partition->assigned && partition->written != partition->committed)
+        if (self->grouped && partition->assigned && partition_has_position(partition) &&
+            partition->written != partition->committed)
             rd_kafka_topic_partition_list_add(list, partition->topic, partition->number)->offset =
                 partition->written;
     const rd_kafka_resp_err_t code = list->cnt == 0 ? RD_KAFKA_RESP_ERR_NO_ERROR

@@ -99,12 +99,15 @@ static void warm_what_follows(const rd_kafka_message_t *message) {
         __builtin_prefetch((const void *)(start + i)); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-static void take_message(struct consumer *self, const rd_kafka_message_t *message) {
-    struct partition *partition = partition_of(self, message);
-    if (partition->done || is_past_until(self, message)) {
-        assignment_finish_one(self, partition);
-        return;
-    }
+static bool has_reached_from(struct consumer *self, const rd_kafka_message_t *message) {
+    struct partition *partition = self->partition;
+    if (partition->first_wanted == INT64_MAX && self->from.kind == WHEN_TIME &&
+        rd_kafka_message_timestamp(message, NULL) >= self->from.value)
+        partition->first_wanted = message->offset;
+    return message->offset >= partition->first_wanted;
+}
+
+static void decode_message(struct consumer *self, const rd_kafka_message_t *message) {
     warm_what_follows(message);
     self->message = message;
     self->gathered_bytes += (int64_t)message->len;
@@ -114,6 +117,16 @@ static void take_message(struct consumer *self, const rd_kafka_message_t *messag
     else
         outlet_reject(&self->outlet, NULL, TEXT(""),
                       message->payload ? "an empty message" : "a tombstone, which has no value");
+}
+
+static void take_message(struct consumer *self, const rd_kafka_message_t *message) {
+    struct partition *partition = partition_of(self, message);
+    if (partition->done || is_past_until(self, message)) {
+        assignment_finish_one(self, partition);
+        return;
+    }
+    if (has_reached_from(self, message))
+        decode_message(self, message);
     if (self->run->halted)
         return;
     partition->gathered = message->offset + 1;

@@ -34,11 +34,15 @@ struct partition *ledger_find(struct ledger *ledger, const char *topic, int32_t 
     return partition;
 }
 
+bool partition_has_position(const struct partition *partition) {
+    return partition->written != NO_OFFSET && partition->written >= partition->first_wanted;
+}
+
 void ledger_write(const struct ledger *ledger, struct buffer *out) {
     const char *separator = "";
     buffer_append_byte(out, '[');
     EACH_PARTITION(partition, ledger) {
-        if (partition->written == NO_OFFSET)
+        if (!partition_has_position(partition))
             continue;
         buffer_printf(out, "%s{\"topic\":", separator);
         string_write(out, text_of(partition->topic));

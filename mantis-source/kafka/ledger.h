@@ -12,8 +12,9 @@ struct partition {
     const char *topic;
     int32_t number;
     int64_t gathered, handed_over, written, committed;
-    int64_t end;  /* Where --until stops it, or INT64_MAX. */
-    int64_t lane; /* Its number among all those of the ledger. */
+    int64_t first_wanted; /* For a --from beyond its end; INT64_MAX until a time is reached. */
+    int64_t end;          /* Where --until stops it, or INT64_MAX. */
+    int64_t lane;         /* Its number among all those of the ledger. */
     bool assigned, at_end, done, lane_is_open;
 };
 
@@ -32,6 +33,9 @@ struct partition *ledger_find(struct ledger *ledger, const char *topic, int32_t 
 #define EACH_PARTITION(partition, ledger)                                                          \
     for (struct partition * (partition) = table_first(&(ledger)->partitions); (partition);         \
          (partition) = table_next(partition))
+
+/* Not so while it is short of --from, since a position would override that in the next run. */
+bool partition_has_position(const struct partition *partition);
 
 /* What has been written, as [{"topic":..., "partition":..., "offset":...}, ...]. */
 void ledger_write(const struct ledger *ledger, struct buffer *out);
