@@ -7,6 +7,9 @@
 #include "mql/run/connector.h"
 #include "mql/run/feed.h"
 
+/* So many refusals with no success between them say more of the receiver than of the records. */
+enum { MOST_REFUSED_IN_A_ROW = 100 };
+
 struct dispatch;
 
 /* A failure goes to the run. */

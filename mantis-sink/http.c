@@ -6,9 +6,6 @@
 #include "mantis-sink/batch.h"
 #include "mantis-sink/sinks.h"
 
-/* So many refusals and not one success say more of the receiver than of the records. */
-enum { MOST_REFUSED_AT_FIRST = 100 };
-
 struct config {
     int64_t most_events, most_bytes, longest_ms;
     struct endpoint_options endpoint;
@@ -40,8 +37,7 @@ struct sink {
     int64_t due_at;
     size_t dealt_with; /* Of the batch that is being sent. */
     struct buffer body, packed;
-    int64_t refused;
-    bool has_succeeded;
+    int64_t refused_in_a_row;
 };
 
 static struct sink *sink_of(struct dispatch *dispatch) {
@@ -67,8 +63,7 @@ static int post(struct sink *self, struct text records, struct error *err) {
 
 static bool blames_the_content(const struct sink *self) {
     const int status = self->remote.outcome.status;
-    return (status == 400 || status == 409 || status == 413 || status == 422) &&
-           (self->has_succeeded || self->refused < MOST_REFUSED_AT_FIRST);
+    return status == 400 || status == 409 || status == 413 || status == 422;
 }
 
 static void set_aside(struct sink *self, size_t index, struct error *cause) {
@@ -77,7 +72,7 @@ static void set_aside(struct sink *self, size_t index, struct error *cause) {
     losses_count(losses, &(struct loss){LOSS_REJECTED, self->dispatch.feed.block.source,
                                         self->batch.parcels[index].line_number, cause->message});
     losses_keep(losses, batch_lines(&self->batch, index, index + 1), false);
-    self->refused++;
+    self->refused_in_a_row++;
 }
 
 /* A batch that is refused for what it holds is halved until the culprit stands alone. */
@@ -85,9 +80,11 @@ static int deliver(struct sink *self, size_t first, size_t end, struct error *er
     const struct text records = batch_bytes(&self->batch, first, end);
     if (post(self, records, err) == 0) {
         dispatch_count_delivered(&self->dispatch, (int64_t)(end - first), records.length);
-        self->has_succeeded = true;
+        self->refused_in_a_row = 0;
     } else if (!blames_the_content(self)) {
         return -1;
+    } else if (self->refused_in_a_row >= MOST_REFUSED_IN_A_ROW) {
+        return error_prefix(err, "it has refused too many events in a row");
     } else if (end - first > 1) {
         const size_t middle = first + (end - first) / 2;
         return deliver(self, first, middle, err) < 0 ? -1 : deliver(self, middle, end, err);
@@ -95,7 +92,7 @@ static int deliver(struct sink *self, size_t first, size_t end, struct error *er
         set_aside(self, first, err);
     }
     self->dealt_with = end;
-    return self->dispatch.run->options.strict && self->refused > 0
+    return self->dispatch.run->options.strict && self->refused_in_a_row > 0
                ? error_set(err, "stopped by --strict")
                : 0;
 }

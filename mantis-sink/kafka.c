@@ -11,7 +11,7 @@
 #include "mantis-sink/dispatch.h"
 #include "mantis-sink/sinks.h"
 
-enum { LOOK_EVERY_MS = 50, MOST_REFUSED_AT_FIRST = 100 };
+enum { LOOK_EVERY_MS = 50 };
 
 struct config {
     const char *key;
@@ -43,8 +43,7 @@ struct sink {
     size_t suspect_count;
     bool sending_alone;
 
-    int64_t queued, delivered, delivered_bytes, refused, undelivered;
-    bool has_succeeded;
+    int64_t queued, delivered, delivered_bytes, refused_in_a_row, undelivered;
     struct error cause;
     rd_kafka_resp_err_t first_loss; /* If that is the cause. */
 };
@@ -57,7 +56,7 @@ static bool blames_the_message(const struct sink *self, rd_kafka_resp_err_t code
     return (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
             code == RD_KAFKA_RESP_ERR_INVALID_RECORD || code == RD_KAFKA_RESP_ERR_INVALID_MSG ||
             code == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE) &&
-           (self->has_succeeded || self->refused < MOST_REFUSED_AT_FIRST);
+           self->refused_in_a_row < MOST_REFUSED_IN_A_ROW;
 }
 
 static void blame(struct sink *self, rd_kafka_resp_err_t code) {
@@ -85,7 +84,7 @@ static void note_failure(struct sink *self, struct message message, rd_kafka_res
     if (!blames_the_message(self, code)) {
         lose(self, message.value, code);
     } else if (self->sending_alone) {
-        self->refused++;
+        self->refused_in_a_row++;
         losses_count(losses, &(struct loss){LOSS_REJECTED, self->dispatch.feed.block.source, 0,
                                             rd_kafka_err2str(code)});
         losses_keep(losses, message.value, true);
@@ -105,6 +104,7 @@ static void on_report(rd_kafka_t *client UNUSED, const rd_kafka_message_t *repor
                                       {report->len ? report->payload : "", report->len}},
                      report->err);
     } else {
+        self->refused_in_a_row = 0;
         self->delivered++;
         self->delivered_bytes += (int64_t)report->len;
     }
@@ -114,7 +114,6 @@ static void take_reports(struct sink *self) {
     kafka_take_wakeup(&self->kafka);
     rd_kafka_poll(self->kafka.client, 0);
     dispatch_count_delivered(&self->dispatch, self->delivered, (size_t)self->delivered_bytes);
-    self->has_succeeded |= self->delivered > 0;
     self->delivered = self->delivered_bytes = 0;
     if (!self->cause.message[0] && kafka_check_health(&self->kafka, &self->cause) == 0)
         self->cause.message[0] = '\0';

@@ -113,3 +113,18 @@ load web
     exits 1 mantis-sink http "$(url_of r)" --stats <in
     stats_say '.out == 0 and .rejected == 100 and .dropped == 200'
 }
+
+@test "nor does one that turns to refusing everything" {
+    start_receiver r 200 400
+    numbered 300 >in
+    exits 1 mantis-sink http "$(url_of r)" --batch 10 --stats --rejects kept <in
+    has err 'refused too many events in a row: HTTP 400' '190 events were not delivered'
+    stats_say '.out == 10 and .rejected == 100 and .dropped == 190'
+    tail -n 290 in | same kept
+}
+
+@test "any number of refusals is borne while others are accepted between them" {
+    start_receiver r --refuse '0}'
+    numbered 1500 | exits 3 mantis-sink http "$(url_of r)" --stats
+    stats_say '.out == 1350 and .rejected == 150 and .dropped == 0'
+}

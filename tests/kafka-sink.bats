@@ -134,3 +134,15 @@ load servers
     done
     consume t | cmp - <(cat in in in)
 }
+
+@test "a broker that turns to refusing everything does not drain the stream" {
+    start_kafka t:1
+    start_live mantis-sink kafka t --brokers "$brokers" -X linger.ms=0 --stats
+    send '{"n":0}'
+    wait_until has_messages t 1
+    tell_kafka fail produce 1000 INVALID_RECORD
+    numbered 120 >&7
+    end_input
+    ends job 1
+    stats_say '.out == 1 and .rejected == 100 and .dropped == 20'
+}
