@@ -1,5 +1,8 @@
-/* Feeds a program. What that writes goes to our own standard output. */
+/* Feeds a program. What that writes goes to our own standard output. An event is delivered once the
+ * program has taken it out of the pipe. */
+#include <errno.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "libcommon/base/alloc.h"
@@ -7,7 +10,7 @@
 #include "mantis-sink/batch.h"
 #include "mantis-sink/sinks.h"
 
-enum { LOOK_EVERY_MS = 100 };
+enum { LOOK_EVERY_MS = 100, PLENTY = 64 << 10 };
 
 struct config {
     struct exec_options exec;
@@ -26,6 +29,8 @@ struct sink {
     struct writer writer;
     bool begun;
     struct batch batch;
+    size_t written;   /* Of the batch's bytes. */
+    size_t delivered; /* Of its parcels. */
 };
 
 static struct sink *sink_of(struct dispatch *dispatch) {
@@ -36,26 +41,83 @@ static void take(struct dispatch *dispatch, struct text record) {
     batch_add(&sink_of(dispatch)->batch, dispatch, record, true);
 }
 
-static void flush(struct dispatch *dispatch) {
-    struct sink *self = sink_of(dispatch);
-    if (self->batch.count == 0)
-        return;
-    if (!self->begun)
-        writer_put(&self->writer, encoder_header(&dispatch->encoder), 0);
-    self->begun = true;
-    if (!writer_put(&self->writer, buffer_text(&self->batch.bytes), 0) ||
-        !writer_flush(&self->writer))
-        return;
-    dispatch_count_delivered(dispatch, (int64_t)self->batch.count, self->batch.bytes.length);
-    batch_drop_first(&self->batch, self->batch.count);
+/* The writer would not tell how far it had got when the pipe broke. */
+static void write_batch(struct sink *self) {
+    struct writer *writer = &self->writer;
+    if (self->batch.bytes.length - self->written >= PLENTY)
+        writer_expect_plenty(writer);
+    while (self->written < self->batch.bytes.length && !writer->broken) {
+        const struct text rest = text_from(buffer_text(&self->batch.bytes), self->written);
+        const ssize_t count = write(writer->fd, rest.data, rest.length);
+        if (count >= 0)
+            self->written += (size_t)count;
+        else if (errno != EINTR)
+            writer_fail(writer);
+    }
 }
 
-/* Like head, a program is free to stop reading. Its status says whether all is well. */
+static size_t bytes_in_pipe(const struct sink *self) {
+    int count;
+    return ioctl(self->writer.fd, FIONREAD, &count) == 0 ? (size_t)count : 0;
+}
+
+static size_t undelivered(const struct sink *self) {
+    return self->batch.count - self->delivered;
+}
+
+static void count_what_was_read(struct sink *self) {
+    const struct batch *batch = &self->batch;
+    const size_t unread = bytes_in_pipe(self), first = self->delivered;
+    while (undelivered(self) > 0 &&
+           batch->parcels[self->delivered].bytes_end + unread <= self->written)
+        self->delivered++;
+    dispatch_count_delivered(&self->dispatch, (int64_t)(self->delivered - first),
+                             batch_bytes(batch, first, self->delivered).length);
+}
+
+/* The rest must be moved up, so it waits until that is the lesser part. */
+static void forget_delivered(struct sink *self) {
+    const size_t length = batch_bytes(&self->batch, 0, self->delivered).length;
+    if (length == 0 || length < self->batch.bytes.length / 2)
+        return;
+    batch_drop_first(&self->batch, self->delivered);
+    self->written -= length;
+    self->delivered = 0;
+}
+
+static void flush(struct sink *self) {
+    if (self->batch.count == 0)
+        return;
+    if (!self->begun && writer_put(&self->writer, encoder_header(&self->dispatch.encoder), 0))
+        writer_flush(&self->writer);
+    self->begun = true;
+    write_batch(self);
+    count_what_was_read(self);
+    forget_delivered(self);
+}
+
+/* A program that has ended well has lost nothing until another event comes. */
 static int64_t attend(struct dispatch *dispatch, bool idle) {
-    const struct sink *self = sink_of(dispatch);
-    flush(dispatch);
-    dispatch->satisfied = self->writer.broken || (idle && child_has_ended(self->child));
+    struct sink *self = sink_of(dispatch);
+    const bool has_ended = idle && child_has_ended(self->child);
+    flush(self);
+    dispatch->satisfied |=
+        self->writer.broken ||
+        (has_ended && (undelivered(self) > 0 || child_wait(self->child, &(struct error){0}) < 0));
     return LOOK_EVERY_MS;
+}
+
+/* Nothing signals that a pipe is empty, and once it is closed it cannot be asked. */
+static void settle(struct dispatch *dispatch) {
+    struct sink *self = sink_of(dispatch);
+    flush(self);
+    bool is_over = false;
+    for (int64_t pause = 1; undelivered(self) > 0 && !is_over;
+         pause = time_min(2 * pause, LOOK_EVERY_MS)) {
+        is_over = self->writer.broken || child_has_ended(self->child) ||
+                  poll(&(struct pollfd){.fd = self->writer.fd}, 1, poll_timeout(pause)) > 0;
+        count_what_was_read(self);
+    }
 }
 
 /* Then the program may well have died of SIGPIPE, and that is a quiet end. */
@@ -65,7 +127,7 @@ static bool has_lost_reader(void) {
 }
 
 static int feed_child(struct sink *self, struct child *child, struct error *err) {
-    static const struct carrier carrier = {take, attend, flush, NULL};
+    static const struct carrier carrier = {take, attend, settle, NULL};
     int status = child_start(child, err);
     close(child->reply_fd);
     self->writer = writer_new(self->dispatch.run, child->feed_fd, child->words[0], WRITER_FEED);
@@ -74,6 +136,8 @@ static int feed_child(struct sink *self, struct child *child, struct error *err)
     writer_close(&self->writer);
     status = status == 0 ? child_wait(child, err) : status;
     child_reap(child);
+    if (status == 0 && undelivered(self) > 0)
+        status = error_set(err, "exec: %s stopped reading before the end", child->words[0]);
     return status < 0 && child->pid > 0 && has_lost_reader() ? 0 : status;
 }
 
@@ -84,8 +148,8 @@ static void run_exec(struct errand *errand) {
     if (dispatch_open(&self.dispatch, errand, &config->format,
                       format_or(&config->format, FORMAT_NDJSON)) &&
         feed_child(&self, &config->child, &err) < 0)
-        dispatch_give_up(&self.dispatch, (int64_t)self.batch.count,
-                         batch_lines(&self.batch, 0, self.batch.count), &err);
+        dispatch_give_up(&self.dispatch, (int64_t)undelivered(&self),
+                         batch_lines(&self.batch, self.delivered, self.batch.count), &err);
     dispatch_close(&self.dispatch);
     batch_free(&self.batch);
 }

@@ -80,8 +80,7 @@ family_is_gone() {
     wait_until is out '{"n":1}'
 }
 
-@test "the sink ends with its program, even while idle, and the status says whether all is well" {
-    gives bash -c 'yes {} | mantis-sink exec "head -n 1"' -- '{}'
+@test "the sink ends with a program that fails, even while idle" {
     start_live mantis-sink exec "sh -c 'exit 4'"
     ends job 1
     has err 'failed with status 4'
@@ -122,9 +121,40 @@ family_is_gone() {
     family_is_gone
 }
 
-@test "with --and, the others go on when one program has had enough" {
-    numbered 50000 >in
-    exits 0 mantis-sink exec 'head -n 1' --and file all.ndjson <in
+@test "a program that stops reading fails the sink, even on an endless input" {
+    exits 1 bash -c 'yes {} | mantis-sink exec "head -n 1"'
+    is out '{}'
+    has err 'head stopped reading before the end' 'events were not delivered'
+}
+
+@test "exactly what a program leaves unread is counted and kept, in the pipe or not" {
+    for count in 3 500000; do
+        numbered "$count" >in
+        rm -f kept
+        exits 1 mantis-sink exec 'dd bs=20 count=1 status=none' --stats --rejects kept <in
+        stats_say ".out == 2 and .dropped == $(wc -l <kept) and .in == .out + .dropped"
+        tail -n +3 in | head -n "$(wc -l <kept)" | cmp - kept
+    done
+    numbered 3 >in
+    exits 1 mantis-sink exec 'dd bs=4 count=1 status=none' --format csv --stats <in
+    stats_say '.out == 1 and .dropped == 2'
+}
+
+@test "a program that ends well fails the sink only if another event comes" {
+    for status in 0 1; do
+        start_live mantis-sink exec "sh -c 'echo \$\$ >pid; exec head -n 1'"
+        send '{"n":1}'
+        wait_until is out '{"n":1}'
+        family_is_gone
+        if ((status == 0)); then end_input; else send '{"n":2}'; fi
+        ends job "$status"
+    done
+    has err '1 event was not delivered'
+}
+
+@test "with --and, every event is accounted for when one program stops reading" {
+    numbered 500000 >in
+    exits 1 mantis-sink --stats exec 'head -n 1' --and file all.ndjson <in
     is out '{"n":1}'
-    cmp in all.ndjson
+    stats_say ".in == $(wc -l <all.ndjson) and .dropped > 0 and .out + .dropped == 2 * .in"
 }
