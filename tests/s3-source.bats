@@ -160,7 +160,7 @@ load aws
     done
     gives mantis-source s3 "s3://$bucket/" --state state -- \
         '{"key":"1000"}' '{"key":"1500a"}' '{"key":"2001"}'
-    holds '.[0].position | .floor == "1002" and .after == "2001" and (.recent | length) == 1000' state
+    holds '.[0].position | [.floor, .after, (.recent | length)] == ["1002", "2001", 1000]' state
     gives mantis-source s3 "s3://$bucket/" --state state --
 }
 
