@@ -13,6 +13,7 @@
 enum { LOOK_EVERY_MS = 100, PLENTY = 64 << 10 };
 
 struct config {
+    bool may_stop;
     struct exec_options exec;
     struct format_options format;
     struct child child;
@@ -20,6 +21,8 @@ struct config {
 
 static const struct option_spec options[] = {
     EXEC_OPTIONS(offsetof(struct config, exec)),
+    {"may-stop", OPT_FLAG, offsetof(struct config, may_stop),
+     .help = "the program may stop reading, as head does; the rest is not wanted"},
     {0},
 };
 
@@ -27,7 +30,7 @@ struct sink {
     struct dispatch dispatch;
     const struct child *child;
     struct writer writer;
-    bool begun;
+    bool may_stop, begun;
     struct batch batch;
     size_t written;   /* Of the batch's bytes. */
     size_t delivered; /* Of its parcels. */
@@ -97,13 +100,16 @@ static void flush(struct sink *self) {
 }
 
 /* A program that has ended well has lost nothing until another event comes. */
+static bool outcome_is_known(const struct sink *self) {
+    return self->may_stop || undelivered(self) > 0 ||
+           child_wait(self->child, &(struct error){0}) < 0;
+}
+
 static int64_t attend(struct dispatch *dispatch, bool idle) {
     struct sink *self = sink_of(dispatch);
     const bool has_ended = idle && child_has_ended(self->child);
     flush(self);
-    dispatch->satisfied |=
-        self->writer.broken ||
-        (has_ended && (undelivered(self) > 0 || child_wait(self->child, &(struct error){0}) < 0));
+    dispatch->satisfied |= self->writer.broken || (has_ended && outcome_is_known(self));
     return LOOK_EVERY_MS;
 }
 
@@ -136,14 +142,14 @@ static int feed_child(struct sink *self, struct child *child, struct error *err)
     writer_close(&self->writer);
     status = status == 0 ? child_wait(child, err) : status;
     child_reap(child);
-    if (status == 0 && undelivered(self) > 0)
+    if (status == 0 && undelivered(self) > 0 && !self->may_stop)
         status = error_set(err, "exec: %s stopped reading before the end", child->words[0]);
     return status < 0 && child->pid > 0 && has_lost_reader() ? 0 : status;
 }
 
 static void run_exec(struct errand *errand) {
     struct config *config = errand->config;
-    struct sink self = {.child = &config->child};
+    struct sink self = {.child = &config->child, .may_stop = config->may_stop};
     struct error err;
     if (dispatch_open(&self.dispatch, errand, &config->format,
                       format_or(&config->format, FORMAT_NDJSON)) &&

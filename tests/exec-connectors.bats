@@ -158,3 +158,12 @@ family_is_gone() {
     is out '{"n":1}'
     stats_say ".in == $(wc -l <all.ndjson) and .dropped > 0 and .out + .dropped == 2 * .in"
 }
+
+@test "with --may-stop, a program may have had enough, and the others go on" {
+    numbered 500000 >in
+    gives mantis-sink exec 'head -n 1' --may-stop --and file all.ndjson -- '{"n":1}' <in
+    cmp in all.ndjson
+    start_live mantis-sink exec true --may-stop
+    ends job 0
+    exits 1 mantis-sink exec false --may-stop <in
+}
