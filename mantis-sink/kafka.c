@@ -11,7 +11,7 @@
 #include "mantis-sink/dispatch.h"
 #include "mantis-sink/sinks.h"
 
-enum { LOOK_EVERY_MS = 50, MOST_REFUSED_AT_FIRST = 100 };
+enum { LOOK_EVERY_MS = 50 };
 
 struct config {
     const char *key;
@@ -43,9 +43,9 @@ struct sink {
     size_t suspect_count;
     bool sending_alone;
 
-    int64_t queued, delivered, delivered_bytes, refused, undelivered;
-    bool has_succeeded;
+    int64_t queued, delivered, delivered_bytes, refused_in_a_row, undelivered;
     struct error cause;
+    rd_kafka_resp_err_t first_loss; /* If that is the cause. */
 };
 
 static struct sink *sink_of(struct dispatch *dispatch) {
@@ -56,12 +56,24 @@ static bool blames_the_message(const struct sink *self, rd_kafka_resp_err_t code
     return (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
             code == RD_KAFKA_RESP_ERR_INVALID_RECORD || code == RD_KAFKA_RESP_ERR_INVALID_MSG ||
             code == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE) &&
-           (self->has_succeeded || self->refused < MOST_REFUSED_AT_FIRST);
+           self->refused_in_a_row < MOST_REFUSED_IN_A_ROW;
+}
+
+static void blame(struct sink *self, rd_kafka_resp_err_t code) {
+    self->first_loss = code;
+    kafka_explain_topic(&self->kafka, rd_kafka_topic_name(self->topic), code, &self->cause);
+}
+
+/* It waits for a broker, so it is left until every report is in. */
+static void look_into_loss(struct sink *self) {
+    const rd_kafka_resp_err_t code = kafka_find_cause(&self->kafka, self->topic, self->first_loss);
+    if (code != self->first_loss)
+        blame(self, code);
 }
 
 static void lose(struct sink *self, struct text value, rd_kafka_resp_err_t code) {
     if (self->undelivered++ == 0 && !self->cause.message[0])
-        kafka_explain(&self->kafka, rd_kafka_topic_name(self->topic), code, &self->cause);
+        blame(self, code);
     losses_keep(self->dispatch.run->losses, value, true);
     self->dispatch.kept++;
     self->dispatch.satisfied = true;
@@ -72,7 +84,7 @@ static void note_failure(struct sink *self, struct message message, rd_kafka_res
     if (!blames_the_message(self, code)) {
         lose(self, message.value, code);
     } else if (self->sending_alone) {
-        self->refused++;
+        self->refused_in_a_row++;
         losses_count(losses, &(struct loss){LOSS_REJECTED, self->dispatch.feed.block.source, 0,
                                             rd_kafka_err2str(code)});
         losses_keep(losses, message.value, true);
@@ -92,6 +104,7 @@ static void on_report(rd_kafka_t *client UNUSED, const rd_kafka_message_t *repor
                                       {report->len ? report->payload : "", report->len}},
                      report->err);
     } else {
+        self->refused_in_a_row = 0;
         self->delivered++;
         self->delivered_bytes += (int64_t)report->len;
     }
@@ -101,7 +114,6 @@ static void take_reports(struct sink *self) {
     kafka_take_wakeup(&self->kafka);
     rd_kafka_poll(self->kafka.client, 0);
     dispatch_count_delivered(&self->dispatch, self->delivered, (size_t)self->delivered_bytes);
-    self->has_succeeded |= self->delivered > 0;
     self->delivered = self->delivered_bytes = 0;
     if (!self->cause.message[0] && kafka_check_health(&self->kafka, &self->cause) == 0)
         self->cause.message[0] = '\0';
@@ -221,6 +233,8 @@ static void wait_for_input(struct dispatch *dispatch, int64_t timeout_ms UNUSED)
 static void settle(struct dispatch *dispatch) {
     struct sink *self = sink_of(dispatch);
     try_suspects_alone(self);
+    if (self->first_loss)
+        look_into_loss(self);
     if (self->undelivered > 0)
         dispatch_give_up(dispatch, self->undelivered, TEXT(""), &self->cause);
     else if (self->cause.message[0])
@@ -248,6 +262,8 @@ static int start(struct sink *self, const struct errand *errand, struct error *e
                                     NULL};
     if (kafka_configure(&self->kafka, defaults, &config->kafka, err) < 0)
         return -1;
+    if (kafka_has(self->kafka.conf, "acks", "0"))
+        return error_set(err, "kafka: with acks=0, events could be lost unnoticed; leave it out");
     rd_kafka_conf_set_dr_msg_cb(self->kafka.conf, on_report);
     if (kafka_start(&self->kafka, RD_KAFKA_PRODUCER, err) < 0)
         return -1;

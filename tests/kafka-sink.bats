@@ -117,3 +117,32 @@ load servers
     consume t >got
     is got '{"n":2}'
 }
+
+@test "a property that rules out idempotence is refused with a cure that works" {
+    start_kafka t:1
+    numbered 1 >in
+    for property in acks=1 retries=0 max.in.flight=10; do
+        sink=(mantis-sink kafka t --brokers "$brokers" -X "$property")
+        exits 1 "${sink[@]}" <in
+        has err "${property%=*}" 'add -X enable.idempotence=false'
+        gives "${sink[@]}" -X enable.idempotence=false -- <in
+    done
+    for property in acks=0 request.required.acks=0; do
+        exits 1 mantis-sink kafka t --brokers "$brokers" -X "$property" \
+            -X enable.idempotence=false <in
+        has err 'lost unnoticed'
+    done
+    consume t | cmp - <(cat in in in)
+}
+
+@test "a broker that turns to refusing everything does not drain the stream" {
+    start_kafka t:1
+    start_live mantis-sink kafka t --brokers "$brokers" -X linger.ms=0 --stats
+    send '{"n":0}'
+    wait_until has_messages t 1
+    tell_kafka fail produce 1000 INVALID_RECORD
+    numbered 120 >&7
+    end_input
+    ends job 1
+    stats_say '.out == 1 and .rejected == 100 and .dropped == 20'
+}

@@ -63,6 +63,36 @@ load aws
     has err 'b.gz: it is cut short'
 }
 
+@test "with --state, what a cut or damaged object gave does not come again" {
+    use_s3
+    numbered 20000 >all
+    mantis-sink file all.csv <all
+    gzip <all | head -c -1000 >cut.gz
+    gzip <all.csv | head -c -1000 >cut.csv.gz
+    { head -n 9 all | zstd && tail -n +10 all | zstd | head -c 50; } >cut.zst
+    { gzip <all | head -c -8 && echo checksum; } >damaged.gz
+    for name in cut.gz cut.csv.gz cut.zst damaged.gz; do
+        put_object "$name/1.$name" "$name"
+        numbered 1 | put_object "$name/2"
+        exits 1 mantis-source s3 "s3://$bucket/$name/" --state "$name.state"
+        has_lines out 9
+        head -n "$(wc -l <out)" all | cmp - out
+        exits 1 mantis-source s3 "s3://$bucket/$name/" --state "$name.state"
+        has err "1.$name"
+        [[ ! -s out ]]
+        object_request "$name/1.$name" --request DELETE
+        gives mantis-source s3 "s3://$bucket/$name/" --state "$name.state" -- '{"n":1}'
+    done
+}
+
+@test "with --state, an object that its format refused is read afresh with the cure" {
+    use_s3
+    lines Sales item,sold tea,3 | gzip | put_object a.csv.gz
+    exits 1 mantis-source s3 "s3://$bucket/" --state state
+    has err '--skip 1'
+    gives mantis-source s3 "s3://$bucket/" --state state --skip 1 -- '{"item":"tea","sold":3}'
+}
+
 @test "wrong or missing credentials are named at once" {
     use_s3
     AWS_SECRET_ACCESS_KEY=mistaken exits 1 mantis-source s3 "s3://$bucket/"
@@ -106,11 +136,49 @@ load aws
     done
 }
 
+@test "--state finds the object of a slower writer, whose key sorts earlier" {
+    use_s3
+    start_live mantis-sink s3 "s3://$bucket/p/" --rotate 1G --stats
+    wait_until watching job
+    send '{"by":"slow"}'
+    counters_reach job '.in == 1'
+    echo '{"by":"fast"}' | mantis-sink s3 "s3://$bucket/p/"
+    gives mantis-source s3 "s3://$bucket/p/" --state state -- '{"by":"fast"}'
+    end_input
+    ends job 0
+    gives mantis-source s3 "s3://$bucket/p/" -- '{"by":"slow"}' '{"by":"fast"}'
+    gives mantis-source s3 "s3://$bucket/p/" --state state -- '{"by":"slow"}'
+    gives mantis-source s3 "s3://$bucket/p/" --state state --
+}
+
+@test "--state finds a late object behind a thousand keys, and remembers no more" {
+    use_s3
+    jq -nc --arg url "s3://$bucket/" '{version: 1, source: "s3", position:
+        {url: $url, after: "2000", floor: "", recent: [range(1001; 2001) | tostring]}}' >state
+    for n in 1000 1001 1500 1500a 2001; do
+        echo "{\"key\":\"$n\"}" | put_object "$n"
+    done
+    gives mantis-source s3 "s3://$bucket/" --state state -- \
+        '{"key":"1000"}' '{"key":"1500a"}' '{"key":"2001"}'
+    holds '.[0].position | [.floor, .after, (.recent | length)] == ["1002", "2001", 1000]' state
+    gives mantis-source s3 "s3://$bucket/" --state state --
+}
+
+@test "a late object does not cost the place in a half-read one" {
+    use_s3
+    numbered 3 | put_object b
+    echo '{"late":true}' | put_object a
+    jq -nc --arg url "s3://$bucket/" --arg etag "%22$(numbered 3 | md5sum | cut -c -32)%22" \
+        '{version: 1, source: "s3", position:
+        {url: $url, after: "", key: "b", etag: $etag, offset: 16, line: 2, preamble: ""}}' >state
+    gives mantis-source s3 "s3://$bucket/" --state state -- '{"n":3}' '{"late":true}'
+}
+
 @test "a state of version 1 is understood, for its own URL alone" {
     use_mock s3
     listing p/b.csv 8 >list
     response 206 $'2\n3\n' >rest
-    start_replayer s3 list rest
+    start_replayer s3 list rest list
     lines '{"version":1,"source":"s3","position":{"url":"s3://b/p/","after":"p/a%20a","key":"p/b.csv","etag":"%22e%22","offset":4,"line":2,"preamble":"n\n"}}' >state
     exits 1 mantis-source s3 s3://b/q/ --state state
     has err 'is a position in s3://b/p/'
