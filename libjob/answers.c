@@ -47,6 +47,8 @@ bool answer_read(struct program_answer *answer, struct value json, struct arena 
                                 amount(json, "memory"),
                                 amount(json, "network"),
                                 flag(json, "broadcast")};
+    answer->guards = answer_read_words(json_get(json, "guards"), arena);
+    answer->unchecked = flag(json, "unchecked");
     answer->splits = flag(json, "splits");
     answer->replays = flag(json, "replays");
     answer->why_not = json_get_string(json, "why_not", arena);

@@ -30,6 +30,9 @@ struct program_answer {
     struct strings words;
     enum role role;
     struct sizing_options sizing;
+    struct strings guards; /* Its options that are about bad records. */
+    bool unchecked;        /* By hand it leaves bad records to its neighbour. */
+    bool wraps_foreign;    /* It stands for other programs in the job file. */
 
     /* Of a source or a sink. */
     bool splits, replays;

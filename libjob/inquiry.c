@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,6 +35,20 @@ const char *program_locate(const char *name, struct arena *arena) {
     const char *path =
         arena_printf(arena, "%.*s%s", TEXT_FORMAT(text_between(own, basename(own))), name).data;
     return access(path, X_OK) == 0 ? path : name;
+}
+
+bool program_exists(const char *name, struct arena *arena) {
+    if (is_ours(basename(name)) || strchr(name, '/'))
+        return is_ours(basename(name)) || access(name, X_OK) == 0;
+    const char *folders = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    for (const char *at = folders, *end; at; at = *end ? end + 1 : NULL) {
+        const struct text folder = text_between(at, end = strchrnul(at, ':'));
+        const char *slash = folder.length > 0 ? "/" : "";
+        if (access(arena_printf(arena, "%.*s%s%s", TEXT_FORMAT(folder), slash, name).data, X_OK) ==
+            0)
+            return true;
+    }
+    return false;
 }
 
 static int spawn(const char *const *argv, int output_fd, pid_t *pid) {
@@ -127,14 +142,38 @@ static int keep_strings_out_of_code(const struct inquiry *self, const struct phr
 static int keep_strings_out_of_shells(const struct inquiry *self,
                                       const struct bound_command *command) {
     static const char *shells[] = {"sh", "bash", "dash", "ksh", "zsh", "ash"};
-    bool in_shell = false;
-    for (size_t i = 0; i + 1 < command->words.count; i++) {
+    bool in_shell = false, runs_text = false, is_value = false;
+    for (size_t i = 0; i < command->words.count; i++) {
         const char *word = command->words.items[i];
-        if (in_shell && word[0] == '-' && word[1] != '-' && strchr(word, 'c'))
-            return parameters_keep_out_of(self->file, &command->written->words[i + 1], self->err);
+        const bool is_option = word[0] == '-' || word[0] == '+';
+        if (runs_text &&
+            parameters_keep_out_of(self->file, &command->written->words[i], self->err) < 0)
+            return -1;
+        if (runs_text && !is_option && !is_value)
+            return 0; /* That was the script. The rest are its arguments. */
+        runs_text |= in_shell && is_option && word[1] != '-' && strchr(word, 'c');
+        is_value = is_option && word[1] != '-' && strpbrk(word, "oO");
         in_shell |= strings_include((struct strings){shells, COUNT_OF(shells)}, basename(word));
     }
     return 0;
+}
+
+/* "mantis stage" is another spelling of mantis-stage. */
+static struct bound_command in_one_word(struct bound_command command, struct arena *arena) {
+    if (command.words.count < 2 || strcmp(basename(command.words.items[0]), "mantis") != 0)
+        return command;
+    const char *name = arena_printf(arena, "mantis-%s", command.words.items[1]).data;
+    if (!is_ours(name))
+        return command;
+    struct phrase *written = arena_alloc(arena, sizeof *written);
+    *written = *command.written;
+    written->words++;
+    written->count--;
+    command.written = written;
+    command.words =
+        strings_copy(arena, (struct strings){command.words.items + 1, command.words.count - 1});
+    command.words.items[0] = name;
+    return command;
 }
 
 /* A program may answer that it is the same as some others. */
@@ -190,7 +229,12 @@ static int add_foreign(struct inquiry *self, struct pipeline *pipeline, size_t f
     }
     if (first == 0)
         strings_add(self->arena, &words, "--stdin");
-    return add_asking(self, pipeline, self->found.programs[first]->at, words);
+    else if (end == self->found.count)
+        strings_add(self->arena, &words, "--may-stop");
+    const int status = add_asking(self, pipeline, self->found.programs[first]->at, words);
+    struct program_answer *added = pipeline->programs[pipeline->count - 1];
+    added->wraps_foreign = added->unchecked = true;
+    return status;
 }
 
 static int add_bare(struct inquiry *self, struct pipeline *pipeline, const char *program,
@@ -219,13 +263,43 @@ static int arrange(struct inquiry *self, struct pipeline *pipeline) {
     return last->role == ROLE_SINK ? 0 : add_bare(self, pipeline, "mantis-sink", last->at);
 }
 
+static void add_guards(struct program_answer *program, struct strings guards, struct arena *arena) {
+    struct strings *words = program->role == ROLE_STAGE ? &program->options : &program->words;
+    const size_t names = program->role != ROLE_STAGE;
+    const struct strings own = *words;
+    *words = strings_copy(arena, (struct strings){own.items, names});
+    for (size_t i = 0; i < guards.count; i++)
+        strings_add(arena, words, guards.items[i]);
+    for (size_t i = names; i < own.count; i++)
+        strings_add(arena, words, own.items[i]);
+}
+
+/* In a job every program checks its lines. One that by hand would not must treat them as would the
+ * next that does, or at the end of the pipeline the last. */
+static void share_guards(const struct pipeline *pipeline, struct arena *arena) {
+    const struct program_answer *checker = NULL;
+    for (size_t i = 0; i < pipeline->count; i++)
+        checker = pipeline->programs[i]->unchecked ? checker : pipeline->programs[i];
+    for (size_t i = pipeline->count; checker && i-- > 0;) {
+        if (pipeline->programs[i]->unchecked)
+            add_guards(pipeline->programs[i], checker->guards, arena);
+        else
+            checker = pipeline->programs[i];
+    }
+}
+
 int inquire(const struct job_file *file, const struct bound_command *commands,
             struct pipeline *pipeline, struct error *err) {
     struct inquiry self = {file, file->arena, .err = err};
     *pipeline = (struct pipeline){0};
-    for (size_t i = 0; i < file->command_count; i++)
-        if (take_command(&self, &commands[i]) < 0)
+    for (size_t i = 0; i < file->command_count; i++) {
+        const struct bound_command command = in_one_word(commands[i], file->arena);
+        if (take_command(&self, &command) < 0)
             return -1;
+    }
     assert(self.found.count > 0);
-    return arrange(&self, pipeline);
+    if (arrange(&self, pipeline) < 0)
+        return -1;
+    share_guards(pipeline, file->arena);
+    return 0;
 }

@@ -11,5 +11,6 @@ int inquire(const struct job_file *file, const struct bound_command *commands,
 
 /* Gives the path of one of our programs, if it is beside the running one; or else its name. */
 const char *program_locate(const char *name, struct arena *arena);
+bool program_exists(const char *name, struct arena *arena);
 
 #endif

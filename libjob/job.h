@@ -10,6 +10,9 @@
 int job_prepare(const struct job_file *file, struct strings values, struct job_plan *plan,
                 struct error *err);
 
+/* For a job that is to run here: sees that this machine has each of its commands. */
+int job_find_programs(const struct job_file *file, struct strings values, struct error *err);
+
 const char *job_name(const struct job_file *file); /* Its own, or else one from its path. */
 
 #endif

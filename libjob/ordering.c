@@ -11,6 +11,7 @@ struct needs {
     const char *key;   /* or at least every event of each value of this key. */
 
     const char *unspread; /* Events may be parted by key, but not at random. */
+    const char *cure;     /* How to say that it does not mind. */
 
     /* Each worker must get its events in their first order, or some would seem late. */
     const char *timely;
@@ -56,10 +57,14 @@ static void satisfy(struct job_stage *stage, struct job_stage *next, const struc
     if (needs->order && !keeps_keys_in_order(stage, needs->key))
         narrow(stage, 1, needs->order, "depends on the order of events", arena);
     if (needs->unspread && stage->routing != ROUTING_KEY)
-        narrow(
-            stage, 1, needs->unspread,
-            "may depend on the order of events; if it takes each line on its own, give --stateless",
-            arena);
+        narrow(stage, 1, needs->unspread,
+               arena_printf(arena, "may depend on the order of events; %s", needs->cure).data,
+               arena);
+    if (needs->unspread && !stage_is_single(stage))
+        strings_add(
+            arena, &stage->notes,
+            arena_printf(arena, "a later %s gets different keys in no fixed order", needs->unspread)
+                .data);
     if (!needs->timely)
         return;
     const bool spreads = next->routing == ROUTING_SPREAD;
@@ -85,6 +90,7 @@ static void pass_back(struct needs *needs, const struct unit *unit, bool led) {
                          : NULL;
     if (unit->needs_order && unit->is_foreign && !unit->key_by) {
         needs->unspread = name_of(unit->head);
+        needs->cure = "if it takes each line on its own, give --stateless";
     } else if (unit->needs_order) {
         const bool by_key_alone =
             unit->key_by && !unit->own_time && !unit->head->timed && (!needs->order || needs->key);
@@ -97,8 +103,11 @@ static void pass_back(struct needs *needs, const struct unit *unit, bool led) {
         need_time(needs, unit->head, unit->head->time);
 }
 
-void plan_keep_order(struct job_plan *plan, struct arena *arena) {
+void plan_keep_order(struct job_plan *plan, const struct pipeline *pipeline, struct arena *arena) {
     struct needs needs = {0};
+    if (pipeline->programs[pipeline->count - 1]->wraps_foreign)
+        needs = (struct needs){.unspread = "program",
+                               .cure = "if it does not, run it with mantis-sink exec"};
     for (size_t i = plan->count; i-- > 0;) {
         struct job_stage *stage = &plan->stages[i], *next = i + 1 < plan->count ? stage + 1 : NULL;
         if (stage->routing == ROUTING_BROADCAST) { /* Such a job is outside the invariant. */

@@ -29,7 +29,6 @@ bool parameter_has_range(const struct parameter *parameter, const char *next_wor
            (looks_so && (is_numeric(parameter) || strstr(next_word, "..")));
 }
 
-/* A value goes into a query as it was typed, so it must be a number to that too. */
 static bool read_number(const struct parameter *parameter, struct text text, long double *number) {
     if (text.length == 0 || (*text.data != '-' && !is_digit(*text.data)) ||
         parser_skip_atom(text.data, text_end(text)) != text_end(text))
@@ -72,11 +71,12 @@ int parameter_set_range(struct parameter *parameter, const char *range, struct a
     return 0;
 }
 
+/* A number goes into a query as it was typed, and there 1e3 is the name of a field. */
 static bool fits(const struct parameter *parameter, const char *value) {
     long double number;
     if (is_numeric(parameter))
-        return read_number(parameter, text_of(value), &number) && number >= parameter->least &&
-               number <= parameter->most;
+        return !strpbrk(value, "eE") && read_number(parameter, text_of(value), &number) &&
+               number >= parameter->least && number <= parameter->most;
     if (parameter->type == PARAMETER_BOOLEAN)
         return strcmp(value, "true") == 0 || strcmp(value, "false") == 0;
     if (parameter->type == PARAMETER_ENUM)
@@ -85,8 +85,8 @@ static bool fits(const struct parameter *parameter, const char *value) {
 }
 
 static int check_value(const struct parameter *parameter, const char *value, struct error *err) {
-    static const char *const wanted[] = {"up to 64 KiB of UTF-8", "a whole number", "a number",
-                                         "true or false", "one of"};
+    static const char *const wanted[] = {"up to 64 KiB of UTF-8", "a whole number",
+                                         "a number with no exponent", "true or false", "one of"};
     if (fits(parameter, value))
         return 0;
     const char *link = !parameter->range ? "" : is_numeric(parameter) ? " in " : " ";

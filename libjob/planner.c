@@ -38,7 +38,7 @@ int job_plan_make(struct job_plan *plan, const struct pipeline *pipeline, struct
     }
     *plan = (struct job_plan){.replays = pipeline->programs[0]->replays};
     plan_cut(plan, pipeline, arena);
-    plan_keep_order(plan, arena);
+    plan_keep_order(plan, pipeline, arena);
     join_needless_stages(plan);
     plan_write_processes(plan, pipeline, arena);
     return 0;

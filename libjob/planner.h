@@ -68,7 +68,7 @@ size_t job_plan_commands(const struct job_plan *plan, size_t index, int64_t work
 
 /* The passes. */
 void plan_cut(struct job_plan *plan, const struct pipeline *pipeline, struct arena *arena);
-void plan_keep_order(struct job_plan *plan, struct arena *arena);
+void plan_keep_order(struct job_plan *plan, const struct pipeline *pipeline, struct arena *arena);
 void plan_write_processes(struct job_plan *plan, const struct pipeline *pipeline,
                           struct arena *arena);
 

@@ -244,6 +244,11 @@ void worker_kill(struct worker *worker) {
         signal_member(&worker->members[i], SIGKILL);
 }
 
+void worker_kill_all_but_last(struct worker *worker) {
+    for (size_t i = 0; i + 1 < worker->spec.count; i++)
+        signal_member(&worker->members[i], SIGKILL);
+}
+
 void worker_set_paused(struct worker *worker, bool paused) {
     for (size_t i = 0; i < worker->spec.count; i++)
         signal_member(&worker->members[i], paused ? SIGSTOP : SIGCONT);
@@ -265,6 +270,13 @@ struct tally worker_tally(const struct worker *worker) {
         tally_add(&sum, worker->members[i].tally);
     sum.in = worker->spec.count > 0 ? worker->members->tally.in : 0;
     sum.out = worker->spec.count > 0 ? worker->members[worker->spec.count - 1].tally.out : 0;
+    return sum;
+}
+
+int64_t worker_progress(const struct worker *worker) {
+    int64_t sum = 0;
+    for (size_t i = 0; i < worker->spec.count; i++)
+        sum += worker->members[i].tally.in + worker->members[i].tally.out;
     return sum;
 }
 

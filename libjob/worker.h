@@ -56,12 +56,14 @@ void worker_free(struct worker *worker); /* Once none of it is running. */
 /* Asks one member to finish. It does so only once, since a second signal would end it at once. */
 void member_stop(struct member *member);
 void worker_kill(struct worker *worker);
+void worker_kill_all_but_last(struct worker *worker);
 void worker_set_paused(struct worker *worker, bool paused);
 
 void worker_ask_tallies(struct worker *worker); /* They come a moment later. */
 
 /* Into its first member, and out of its last. */
 struct tally worker_tally(const struct worker *worker);
+int64_t worker_progress(const struct worker *worker); /* It grows while any member gets on. */
 void tally_add(struct tally *sum, struct tally more);
 
 /* Of a member that has ended. One that has lost records has not failed. One that is orphaned has,

@@ -24,7 +24,9 @@ enum {
     ECHO_MS = 20,           /* timeout(1) signals its child and then the whole group. */
     FIND_CULPRIT_MS = 1000, /* An orphan may be seen to end before the cause of it is. */
     FASTEST_TYPING = 2,     /* Events in one tick. */
-    DRAIN_MS = STOP_DEADLINE_MS + 2000,
+    DRAIN_MS = STOP_DEADLINE_MS + 2000, /* With no progress. */
+    SLOW_DRAIN_MS = 3000,
+    LAST_RECORD_MS = 2000,
 };
 
 struct config {
@@ -45,7 +47,10 @@ static const struct option_spec options[] = {
 struct supervisor {
     struct crew crew;
     bool failed, lost_records, has_asked, has_counted, may_be_typed;
-    int64_t signalled_at;
+    bool shows_rates, has_told_of_drain;
+    int64_t signalled_at, stopped_at, progress;
+    struct buffer last_line;
+    const struct hand *last_speaker;
     const struct member *orphan;
     struct stage_account *accounts, *earlier;
     ev_signal interrupt, terminate, hangup, suspend;
@@ -70,14 +75,6 @@ static void kill_all(struct supervisor *self) {
         worker_kill(&hand->worker);
 }
 
-static void blame(struct supervisor *self, const struct member *member) {
-    struct error words;
-    member_describe_end(member, &words);
-    say(member->worker->spec.context,
-        arena_printf(self->crew.arena, "%s; the job is stopped", words.message));
-    kill_all(self);
-}
-
 static void set_deadline(struct supervisor *self, int64_t ms) {
     if (ev_is_active(&self->deadline) &&
         ev_timer_remaining(EV_DEFAULT, &self->deadline) * 1000 < (double)ms)
@@ -86,17 +83,30 @@ static void set_deadline(struct supervisor *self, int64_t ms) {
     ev_timer_again(EV_DEFAULT, &self->deadline);
 }
 
+/* A sink is left to finish the record that it is writing. It sees that its input was cut off. */
+static void blame(struct supervisor *self, const struct member *member) {
+    struct error words;
+    member_describe_end(member, &words);
+    say(member->worker->spec.context,
+        arena_printf(self->crew.arena, "%s; the job is stopped", words.message));
+    self->failed = true;
+    EACH_HAND(hand, &self->crew)
+        (hand->stage + 1 < self->crew.plan->count ? worker_kill
+                                                  : worker_kill_all_but_last)(&hand->worker);
+    ev_timer_stop(EV_DEFAULT, &self->deadline);
+    set_deadline(self, LAST_RECORD_MS);
+}
+
 static void on_deadline(struct ev_loop *loop, ev_timer *timer, int events UNUSED) {
     struct supervisor *self = CONTAINER_OF(timer, struct supervisor, deadline);
     ev_timer_stop(loop, timer);
-    if (self->failed)
-        return;
-    if (self->orphan) {
+    if (self->orphan && !self->failed) {
         blame(self, self->orphan);
         return;
     }
-    report("not finished %d s after it was stopped; what was not yet written is lost",
-           DRAIN_MS / 1000);
+    if (!self->failed)
+        report("nothing has moved for %d s since it was stopped; what was not yet written is lost",
+               DRAIN_MS / 1000);
     kill_all(self);
 }
 
@@ -105,6 +115,9 @@ static void stop_sources(struct supervisor *self) {
         if (hand->stage == 0)
             member_stop(hand->worker.members);
     set_deadline(self, DRAIN_MS);
+    if (self->stopped_at == NEVER)
+        self->stopped_at = clock_steady_ms();
+    ev_timer_start(EV_DEFAULT, &self->rates);
 }
 
 static struct member *last_member(const struct hand *hand) {
@@ -122,9 +135,19 @@ static void wind_down_if_unread(struct supervisor *self) {
         member_stop(last_member(hand));
 }
 
+/* What all the workers of a stage say, one after another, is passed on once. */
 static void on_line(void *context, const struct member *member UNUSED, struct text line) {
-    if (!text_ends_with(line, TEXT(ORPHANED_MESSAGE)))
-        say(context, line);
+    const struct hand *hand = context;
+    struct supervisor *self = supervisor_of(hand);
+    const bool is_echo = self->last_speaker && self->last_speaker != hand &&
+                         self->last_speaker->stage == hand->stage &&
+                         text_equals(line, buffer_text(&self->last_line));
+    if (is_echo || text_ends_with(line, TEXT(ORPHANED_MESSAGE)))
+        return;
+    say(hand, line);
+    self->last_speaker = hand;
+    self->last_line.length = 0;
+    buffer_append_text(&self->last_line, line);
 }
 
 static void on_end(void *context, const struct member *member) {
@@ -148,8 +171,9 @@ static void on_signal(struct ev_loop *loop UNUSED, ev_signal *watcher, int event
     self->signalled_at = time_min(self->signalled_at, now);
     if (now - self->signalled_at <= ECHO_MS) {
         stop_sources(self);
-    } else if (!self->failed) {
-        report("stopped by a second signal; what was not yet written is lost");
+    } else {
+        if (!self->failed)
+            report("stopped by a second signal; what was not yet written is lost");
         kill_all(self);
     }
 }
@@ -182,6 +206,22 @@ static void take_accounts(struct supervisor *self) {
     }
 }
 
+/* A slow step may have a long backlog in its links. It has all the time that it makes use of. */
+static void follow_drain(struct supervisor *self) {
+    int64_t progress = 0;
+    EACH_HAND(hand, &self->crew)
+        progress += worker_progress(&hand->worker);
+    if (progress == self->progress || self->failed || self->orphan)
+        return;
+    self->progress = progress;
+    ev_timer_again(EV_DEFAULT, &self->deadline);
+    if (!self->has_told_of_drain && clock_steady_ms() - self->stopped_at >= SLOW_DRAIN_MS) {
+        report("still draining; %s signal ends it at once, and loses the rest",
+               self->signalled_at == NEVER ? "a repeated" : "a second");
+        self->has_told_of_drain = true;
+    }
+}
+
 /* It asks on one tick and shows on the next, so the two alternate. */
 static void on_rates(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
     struct supervisor *self = CONTAINER_OF(timer, struct supervisor, rates);
@@ -190,6 +230,10 @@ static void on_rates(struct ev_loop *loop UNUSED, ev_timer *timer, int events UN
             worker_ask_tallies(&hand->worker);
         return;
     }
+    if (self->stopped_at != NEVER)
+        follow_drain(self);
+    if (!self->shows_rates)
+        return;
     take_accounts(self);
     report_expect_progress(); /* It may have been moved to the background, or back. */
     self->may_be_typed &= self->accounts->tally.in - self->earlier->tally.in <= FASTEST_TYPING;
@@ -204,7 +248,7 @@ static bool has_room_for_rates(void) {
     return isatty(STDERR_FILENO) && file_kind(STDOUT_FILENO) != FILE_PIPE;
 }
 
-static void watch(struct supervisor *self, const struct job_file *file, bool shows_rates) {
+static void watch(struct supervisor *self, const struct job_file *file) {
     ev_signal *const watchers[] = {&self->interrupt, &self->terminate, &self->hangup};
     const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < COUNT_OF(watchers); i++) {
@@ -223,7 +267,7 @@ static void watch(struct supervisor *self, const struct job_file *file, bool sho
     ev_timer_init(&self->rates, on_rates, RATES_EVERY_MS / 2000.0, RATES_EVERY_MS / 2000.0);
     if (file->runtime_limit_ms != OPTION_UNSET)
         ev_timer_start(EV_DEFAULT, &self->limit);
-    if (shows_rates)
+    if (self->shows_rates)
         ev_timer_start(EV_DEFAULT, &self->rates);
 }
 
@@ -276,14 +320,16 @@ static int supervise(const struct local_job *job, const struct config *config,
                                on_line,
                                .on_end = on_end},
                               .may_be_typed = isatty(STDIN_FILENO),
+                              .shows_rates = !config->quiet && has_room_for_rates(),
                               .signalled_at = NEVER,
+                              .stopped_at = NEVER,
                               .accounts = arena_alloc(arena, size),
                               .earlier = arena_alloc(arena, size)};
     struct error err;
     signal(SIGPIPE, SIG_IGN);
     ev_default_loop(EVFLAG_NOENV);
     report_expect_progress();
-    watch(&self, &job->file, !config->quiet && has_room_for_rates());
+    watch(&self, &job->file);
     if (crew_start(&self.crew, &err) < 0) {
         report("%s", err.message);
         kill_all(&self);
@@ -296,6 +342,7 @@ static int supervise(const struct local_job *job, const struct config *config,
     if (!config->quiet && !self.failed)
         account_print(self.accounts, job->plan.count);
     crew_free(&self.crew);
+    buffer_free(&self.last_line);
     ev_loop_destroy(EV_DEFAULT);
     return self.failed ? STATUS_FAILED : self.lost_records ? STATUS_LOSSES : STATUS_DONE;
 }
@@ -311,7 +358,8 @@ static int run(const void *given, struct strings operands, struct arena *arena) 
     const int status = local_job_prepare(&job, operands, arena);
     if (status != STATUS_DONE)
         return status;
-    if (set_environment(&job, arena, &err) < 0) {
+    if (job_find_programs(&job.file, job.values, &err) < 0 ||
+        set_environment(&job, arena, &err) < 0) {
         report("%s", err.message);
         return STATUS_USAGE;
     }

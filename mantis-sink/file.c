@@ -221,6 +221,11 @@ static void encode_into(struct errand *errand, struct writer writer) {
     buffer_free(&self.packed);
 }
 
+static bool is_plain(const struct file_config *config) {
+    return config->layout.format == FORMAT_NDJSON &&
+           config->layout.compression == COMPRESSION_NONE && config->rotation.given.count == 0;
+}
+
 void file_sink_run(struct errand *errand) {
     const struct file_config *config = errand->config;
     const struct writer writer = open_writer(errand);
@@ -228,8 +233,7 @@ void file_sink_run(struct errand *errand) {
     if (named == FORMAT_LOGFMT || named == FORMAT_TEXT)
         report("%s gets newline JSON, as no sink writes %s; read it back with --format ndjson",
                config->path, format_name(named));
-    if (config->layout.format != FORMAT_NDJSON || config->layout.compression != COMPRESSION_NONE ||
-        config->rotation.given.count > 0)
+    if (!is_plain(config))
         encode_into(errand, writer);
     else if (errand->writes_stdout)
         errand_copy(errand, errand->input, writer, false);
@@ -247,6 +251,7 @@ int file_sink_check(struct errand *errand, const char *path, struct error *err) 
         return error_set(err, "standard output cannot be rotated");
     config->path = path;
     config->layout = layout_to_write(&config->format, path);
+    errand->relays = errand->writes_stdout && is_plain(config);
     return format_check_fit(&config->format, config->layout.format, err);
 }
 

@@ -38,6 +38,27 @@ static int check_layouts(const struct format_options *format, struct strings pat
     return status;
 }
 
+/* Then it is decoded like any other format, which says what is wrong with it. */
+static bool belies_its_name(const char *path) {
+    if (is_stream(path))
+        return false;
+    struct buffer start = {0};
+    file_read_start(path, MAGIC_SIZE, &start, &(struct error){0});
+    const bool belies = starts_as_utf16(buffer_text(&start)) || packing_advice(buffer_text(&start));
+    buffer_free(&start);
+    return belies;
+}
+
+static bool are_plain(const struct format_options *format, struct strings paths) {
+    for (size_t i = 0; i < paths.count; i++) {
+        const struct layout layout = layout_of_file(format, paths.items[i]);
+        if (layout.format != FORMAT_NDJSON || layout.compression != COMPRESSION_NONE ||
+            belies_its_name(paths.items[i]))
+            return false;
+    }
+    return format->skip <= 0;
+}
+
 static void take_share(struct errand *errand) {
     const struct file_config *config = errand->config;
     struct strings *paths = &errand->paths;
@@ -71,6 +92,7 @@ static int check(struct errand *errand, struct error *err) {
                              config->state ? "--state" : "--follow",
                              file_input_name(given.items[i]));
     }
+    errand->relays = !config->follow && !config->state && are_plain(&config->format, errand->paths);
     take_share(errand);
     return 0;
 }
@@ -135,33 +157,12 @@ static void decode_files(struct errand *errand, const struct format_options *for
     outlet_close(&outlet);
 }
 
-/* Then it is decoded like any other format, which says what is wrong with it. */
-static bool belies_its_name(const char *path) {
-    if (is_stream(path))
-        return false;
-    struct buffer start = {0};
-    file_read_start(path, MAGIC_SIZE, &start, &(struct error){0});
-    const bool belies = starts_as_utf16(buffer_text(&start)) || packing_advice(buffer_text(&start));
-    buffer_free(&start);
-    return belies;
-}
-
-static bool are_plain(const struct format_options *format, struct strings paths) {
-    for (size_t i = 0; i < paths.count; i++) {
-        const struct layout layout = layout_of_file(format, paths.items[i]);
-        if (layout.format != FORMAT_NDJSON || layout.compression != COMPRESSION_NONE ||
-            belies_its_name(paths.items[i]))
-            return false;
-    }
-    return format->skip <= 0;
-}
-
 static void run_files(struct errand *errand) {
     const struct file_config *config = errand->config;
     tell_of_files(errand);
     if (config->follow || config->state)
         tracker_run(errand);
-    else if (!are_plain(&config->format, errand->paths))
+    else if (!errand->relays)
         decode_files(errand, &config->format);
     else if (errand->has_lanes)
         copy_in_turn(errand);

@@ -115,6 +115,7 @@ int facts_print(const struct command *given, const struct facts *facts) {
     options_spell((struct option_group){event_limit_specs, &command.settings.event}, &answer.arena,
                   &options);
     answer_words(&answer, "options", options);
+    answer_guards(&answer, &command.program, command.settings.event);
     answer_enter(&answer, "operators");
     for (size_t i = 0; i < command.use_count; i++)
         describe(&answer, command.uses[i], &facts[i]);

@@ -136,12 +136,13 @@ END
 @test "each type takes what fits, and refuses the rest by name" {
     lines '#mantis param I int 1..10' '#mantis param D double ..1' '#mantis param B boolean' \
         '#mantis param E enum fast,safe' cat >job
-    exits 0 mantis explain job I=10 D=-2.5e1 B=true E=safe
+    exits 0 mantis explain job I=10 D=-25.0 B=true E=safe
+    refuses "no exponent" mantis explain job I=10 D=-2.5e1 B=true E=safe
     for value in 0 11 1.0 1e0 ' 1' '1 or true' 0x1; do
         refuses 'I takes a whole number in 1..10' mantis explain job "I=$value"
     done
     for value in 1.01 nan -1e999; do
-        refuses 'D takes a number in ..1' mantis explain job "D=$value"
+        refuses 'D takes a number with no exponent in ..1' mantis explain job "D=$value"
     done
     refuses 'B takes true or false' mantis explain job B=yes
     refuses 'E takes one of fast,safe' mantis explain job E=slow
@@ -173,6 +174,11 @@ END
     refused_at 2:6 'must stay text' '#mantis param S string' 'mql "${S:-true}"'
     refused_at 2:24 'must stay text' '#mantis param S string' 'mantis-stage exec "cat ${S:-a}"'
     refused_at 2:13 'must stay text' '#mantis param S string' 'sh -c "echo ${S:-a}"'
+    refused_at 2:16 'must stay text' '#mantis param S string' 'sh -c -- "echo ${S:-a}"'
+    refused_at 2:27 'must stay text' '#mantis param S string' 'bash -c -o pipefail "echo ${S:-a}"'
+    refused_at 2:22 'must stay text' '#mantis param S string' 'mantis stage filter "${S:-a}"'
+    lines '#mantis param S string' "sh -c 'echo \"\$1\"' sh \"\$S\"" >job
+    gives mantis run --quiet job S='{"a":"; ls"}' -- '{"a":"; ls"}'
     lines '#mantis param S string' 'mantis-source file "$S"' >job
     refuses 'would be taken for an option' mantis explain job S=--follow
 }

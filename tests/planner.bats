@@ -102,6 +102,8 @@ END
     has out 'give --stateless'
     stages_of "mantis-stage --workers 2 exec cat --stateless" 'source 1' 'spread 2' 'collect 1'
     stages_of "mantis-stage --workers 2 key-by k exec cat" 'source 1' 'key 2' 'collect 1'
+    stages_of "mantis-stage --workers 2 key-by k fold 'n + 1 as n' | sort" 'source 1' 'key 2' 'collect 1'
+    has out 'different keys in no fixed order'
     stages_of "mantis-source | grep a | sort | mantis-sink" 'source 1'
     holds '.[0].stages[0].commands[0][1][2:] == ["exec", "grep a", "--pipe", "sort"]' out
 }

@@ -123,8 +123,7 @@ start_counting() {
     has err 'stage 1: broken' 'status 7'
     is out
     lines "mantis-source | no-such-program | $COUNTING" >job
-    exits 1 mantis run job </dev/null
-    has err no-such-program
+    refuses 'job:1:17: there is no program "no-such-program"' mantis run job </dev/null
 }
 
 @test "nothing outlives a parent that is killed, not even a user's program or its children" {
@@ -154,6 +153,58 @@ start_counting() {
     signal job INT
     ends job 0
     account_is '.in, .out' "([range(6) | $(wc -l <out)])"
+}
+
+@test "a slow step has as long to drain as it makes use of" {
+    echo 'for n in $(seq 280); do read -r line; echo "$line"; sleep 0.05; done; exec cat' >slow
+    lines "mantis-source synthetic | mantis-stage --memory 1G exec 'sh slow' | mantis-sink" >job
+    start job mantis run job >out 2>err
+    wait_until test -s out
+    signal job INT
+    wait_until has err 'still draining'
+    ends job 0
+    account_is '.out' "([range(2) | $(wc -l <out)])"
+}
+
+@test "after a failure the output ends with a whole record" {
+    lines "mantis-source synthetic | mantis-stage --workers 2 filter true" >job
+    mkfifo pipe
+    start job sh -c 'exec mantis run job >pipe' 2>err
+    exec {pipe}<pipe
+    find_members 10
+    read -r -u "$pipe" _
+    kill -KILL "${members[0]}"
+    wait_until has err 'the job is stopped'
+    cat <&"$pipe" >out
+    ends job 1
+    [[ -s out && -z $(tail -c 1 out) ]]
+}
+
+@test "what the planner adds treats bad records as the command beside it does" {
+    lines '{"k":"a"}' '["end",1]' oops '{"k":"b"}' >in
+    for source in 'mantis-source file in |' 'cat in |' ''; do
+        lines "$source mantis-stage --workers 2 --strict filter true" >job
+        exits 1 mantis run job <in
+        lines "$source mql --workers 2 --rejects kept 'select k'" >job
+        exits 0 mantis run job <in
+        is kept '["end",1]' oops
+        rm kept
+    done
+    { printf '{"k":"' && repeated x 17000000 && echo '"}'; } >long
+    lines "mql --workers 2 --max-event 64M 'select k'" >job
+    exits 0 mantis run job <long
+    cmp long out
+}
+
+@test "a program that ends the pipeline gets the events in order, and may stop early" {
+    numbered 100000 >in
+    lines "mantis-source file in | mantis-stage --workers 4 filter true | tail -n 1" >job
+    exits 0 mantis run job
+    is out '{"n":100000}'
+    has err 'run it with mantis-sink exec'
+    lines "mantis source file in | mantis stage --workers 4 filter true | head -n 1" >job
+    exits 0 mantis run job
+    is out '{"n":1}'
 }
 
 @test "a second signal ends a job that cannot drain" {

@@ -62,6 +62,17 @@ void answer_leave(struct answer *answer, char bracket) {
     buffer_append_byte(&answer->json, bracket);
 }
 
+size_t answer_guards(struct answer *answer, const struct program_options *program,
+                     struct event_limits limits) {
+    struct program_options guarding = {
+        .strict = program->strict, .rejects = program->rejects, .threads = OPTION_UNSET};
+    struct strings words = {0};
+    options_spell((struct option_group){program_option_specs, &guarding}, &answer->arena, &words);
+    options_spell((struct option_group){event_limit_specs, &limits}, &answer->arena, &words);
+    answer_words(answer, "guards", words);
+    return words.count;
+}
+
 void answer_note_code(struct answer *answer, const char *part) {
     if (part)
         strings_add(&answer->arena, &answer->code, part);

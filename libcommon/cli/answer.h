@@ -3,6 +3,7 @@
 #define LIBCOMMON_CLI_ANSWER_H
 
 #include "libcommon/cli/program.h"
+#include "libcommon/event/scanner.h"
 
 struct answer {
     struct buffer json;
@@ -26,6 +27,11 @@ void answer_words(struct answer *answer, const char *name,
 /* For an array that has that name, or with NULL for an object in one. */
 void answer_enter(struct answer *answer, const char *name);
 void answer_leave(struct answer *answer, char bracket);
+
+/* The options that say what is rejected, and what becomes of it. Returns how many words they take.
+ */
+size_t answer_guards(struct answer *answer, const struct program_options *program,
+                     struct event_limits limits);
 
 void answer_note_code(struct answer *answer, const char *part); /* Accepts NULL. */
 void answer_note_code_in(struct answer *answer, struct option_group group);

@@ -62,7 +62,8 @@ void watcher_take_signals(struct watcher *watcher) {
 static int64_t keep_time(struct watcher *watcher) {
     const struct run *run = watcher->run;
     const int64_t now = clock_steady_ms();
-    const int64_t deadline = time_after(run->signalled_at, STOP_DEADLINE_MS);
+    const int64_t deadline = /* Whoever runs a job can see whether the rest of it is moving. */
+        run->options.wired ? NEVER : time_after(run->signalled_at, STOP_DEADLINE_MS);
     if (now >= deadline) {
         report("not finished %d s after the signal; what was not yet written is lost",
                STOP_DEADLINE_MS / 1000);

@@ -182,6 +182,8 @@ static int answer_plan(const struct connector_program *program, struct errands *
     answer_flag(&answer, "splits", !unsplit);
     answer_string(&answer, "why_not", unsplit ? unsplit->why_not : NULL);
     answer_flag(&answer, "replays", replays);
+    const bool is_guarded = answer_guards(&answer, &errands->program, errands->settings.event) > 0;
+    answer_flag(&answer, "unchecked", !is_guarded && errands->count == 1 && errands->list->relays);
     if (!unsplit && errands->list->sequel.count > 0 && errands->sizing.workers[1] > 1)
         answer_sequel(&answer, program, errands->list->sequel);
     return answer_print(&answer);

@@ -25,6 +25,7 @@ struct errand {
     /* The check sets these, if they apply. */
     struct strings paths; /* That it will read. */
     bool writes_stdout;
+    bool relays;           /* By hand it passes bytes on unread. */
     bool splits, replays;  /* For the planner: may it have several workers, and can it go back? */
     const char *why_not;   /* It may not, where that is not plain. */
     struct strings sequel; /* The command that does the rest, if it is split and given --server. */

@@ -177,6 +177,11 @@ int main(int argc, char **argv) {
         SAY(" |\n  ");
         (i > 0 && below(5) == 0 ? say_foreign : say_stage)();
     }
-    SAY(" |\n  mantis-sink\n");
+    SAY(" |\n  ");
+    if (below(5) == 0)
+        say_foreign();
+    else
+        SAY("mantis-sink");
+    SAY("\n");
     return fclose(job) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
