@@ -32,6 +32,6 @@ void crew_free(struct crew *crew);
 bool crew_is_running(const struct crew *crew);
 
 #define EACH_HAND(hand, crew)                                                                      \
-    for (struct hand *hand = (crew)->hands; (hand) < (crew)->hands + (crew)->count; (hand)++)
+    for (struct hand * (hand) = (crew)->hands; (hand) < (crew)->hands + (crew)->count; (hand)++)
 
 #endif

@@ -135,12 +135,11 @@ static void wind_down_if_unread(struct supervisor *self) {
         member_stop(last_member(hand));
 }
 
-/* What all the workers of a stage say, one after another, is passed on once. */
+/* What several workers say, one after another, is passed on once. */
 static void on_line(void *context, const struct member *member UNUSED, struct text line) {
     const struct hand *hand = context;
     struct supervisor *self = supervisor_of(hand);
     const bool is_echo = self->last_speaker && self->last_speaker != hand &&
-                         self->last_speaker->stage == hand->stage &&
                          text_equals(line, buffer_text(&self->last_line));
     if (is_echo || text_ends_with(line, TEXT(ORPHANED_MESSAGE)))
         return;
@@ -271,13 +270,14 @@ static void watch(struct supervisor *self, const struct job_file *file) {
         ev_timer_start(EV_DEFAULT, &self->rates);
 }
 
-static int make_token(struct arena *arena, const char **token, struct error *err) {
+static int set_token(struct error *err) {
     char secret[24];
     if (getrandom(secret, sizeof secret, 0) != sizeof secret)
         return error_set_errno(err, "cannot make a token");
     struct buffer text = {0};
     base64_write(&text, (struct text){secret, sizeof secret});
-    *token = arena_copy(arena, buffer_text(&text)).data;
+    buffer_append_byte(&text, '\0');
+    setenv("MANTIS_LINK_TOKEN", text.data, true);
     buffer_free(&text);
     return 0;
 }
@@ -293,13 +293,9 @@ static int set_environment(const struct local_job *job, struct arena *arena, str
         setenv(arena_copy(arena, text_between(job->values.items[i], equals)).data, equals + 1,
                true);
     }
-    const char *token = NULL;
-    if (make_token(arena, &token, err) < 0)
-        return -1;
-    setenv("MANTIS_LINK_TOKEN", token, true);
     setenv("MANTIS_JOB",
            arena_printf(arena, "%s-%016" PRIx64, job_name(&job->file), random_seed()).data, true);
-    return 0;
+    return set_token(err);
 }
 
 static void tell_of_plan(const struct local_job *job) {

@@ -20,6 +20,6 @@ struct facts facts_before(const struct assembly *assembly, const struct use *use
 void facts_after(struct facts *facts, const struct plan *plan, size_t first_step);
 
 /* Answers --plan, and returns the exit status. There are facts for each use. */
-int facts_print(const struct command *command, const struct facts *facts);
+int facts_print(const struct command *given, const struct facts *facts);
 
 #endif

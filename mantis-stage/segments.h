@@ -8,6 +8,6 @@
 
 /* Compiles the command, runs it from standard input to standard output, and returns the exit
  * status. */
-int segments_run(const struct command *command, struct arena *arena);
+int segments_run(const struct command *given, struct arena *arena);
 
 #endif

@@ -156,6 +156,7 @@ start_counting() {
 }
 
 @test "a slow step has as long to drain as it makes use of" {
+    # shellcheck disable=SC2016 # The dollars are the script's.
     echo 'for n in $(seq 280); do read -r line; echo "$line"; sleep 0.05; done; exec cat' >slow
     lines "mantis-source synthetic | mantis-stage --memory 1G exec 'sh slow' | mantis-sink" >job
     start job mantis run job >out 2>err

@@ -1,5 +1,6 @@
 #include "mql/hop/sender.h"
 
+#include <assert.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -29,6 +30,7 @@ static struct buffer *rows_of(const struct sender *sender) {
 
 struct buffer *sender_start_record(struct sender *sender, const struct value *keys) {
     const struct text key = canonical_key(keys, sender->route_keys, &sender->spare);
+    assert(key.data);
     const int64_t group = (int64_t)(XXH64(key.data, key.length, 0) % KEY_GROUPS);
     if (sender->route_keys > 0 && group != sender->group)
         control_write(rows_of(sender),

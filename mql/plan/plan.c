@@ -118,6 +118,8 @@ static _Noreturn void end_with_sender(struct plan *plan, struct step_call call, 
     if (plan->hop == HOP_COMBINE && !(call.step && call.step->traits.combines))
         build_refuse(plan->compiler.build,
                      "--hop combine needs aggregates that can be worked out in parts");
+    if (route_keys > call.keys.count)
+        build_refuse(plan->compiler.build, "--hop must be on an operator that has the key");
     if (plan->hop == HOP_COMBINE) {
         call.step = combiner_new(plan->chain, (struct window *)call.step, route_keys);
     } else {
