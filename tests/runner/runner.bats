@@ -86,3 +86,16 @@ ends_with() {
         [[ $output == *Sanitizer*" in main"* ]]
     done
 }
+
+@test "a check for leaks that was cut short is no fault, unless more is reported" {
+    cat >report <<'EOF'
+path=${ASAN_OPTIONS#log_path=}
+printf '%s\n' '==7==Unable to get registers from thread 6.' "$@" >"${path%%:*}.7"
+EOF
+    bats_suite a.bats 'sh report'
+    run_suites a.bats
+    ends_with 0 "1 passed, 0 failed"
+    bats_suite a.bats 'sh report ERROR'
+    run_suites a.bats
+    ends_with 1 "1 passed, 1 failed"
+}
