@@ -7,6 +7,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/event/squeeze.h"
 
 #if defined(SCANNER_WIDE)
 #include "libcommon/event/bits_avx512.h"
@@ -26,6 +30,19 @@ struct planes {
 };
 
 #ifndef SCANNER_WIDE /* It has instructions for these. */
+
+/* Shifts each lane, and fills it from the top of the same lane of `below`. */
+VECTOR_INLINE bits shift_up(bits marks, uint32_t distance, bits below) {
+    return marks << distance | below >> (64 - distance);
+}
+
+/* Within each lane. */
+VECTOR_INLINE bits running_xor(bits toggles) {
+#pragma GCC unroll 6
+    for (uint32_t distance = 1; distance < 64; distance *= 2)
+        toggles ^= toggles << distance;
+    return toggles;
+}
 
 /* One of the three rounds that transpose the 8 by 8 bits at each byte of eight vectors. */
 VECTOR_INLINE void swap_bits(bits rows[8], uint32_t distance, uint64_t lower_bits) {
@@ -53,15 +70,37 @@ VECTOR_INLINE void transpose_into(bits planes[8], const char *text, const uint8_
         *initial = found | planes[7];
 }
 
-/* Writes the place of each bit, and a few more that mean nothing: that costs less than a branch
- * that cannot be predicted. Without volatile, gcc packs them into a vector, at twice the cost. */
-VECTOR_INLINE void list_bits(uint64_t word, uint32_t base, volatile uint32_t *places) {
-    enum { AT_ONCE = 4 };
+/* Writes the place of each bit, in batches of the `usual` most: to write a few that mean nothing
+ * costs less than a branch that cannot be predicted. Without volatile, gcc packs them into a
+ * vector, at twice the cost. */
+VECTOR_INLINE void list_bits(uint64_t word, uint32_t usual, uint32_t base,
+                             volatile uint32_t *places) {
     do {
-#pragma GCC unroll 4
-        for (uint32_t i = 0; i < AT_ONCE; i++, word &= word - 1)
+#pragma GCC unroll 8
+        for (uint32_t i = 0; i < usual; i++, word &= word - 1)
             *places++ = base + lowest_bit(word);
     } while (word);
+}
+
+/* One bit for each of 64 bytes. */
+VECTOR_INLINE uint64_t find_byte(const char *text, uint8_t byte) {
+    uint64_t found = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 64; i += sizeof(window)) {
+        window bytes;
+        memcpy(&bytes, text + i, sizeof bytes);
+        found |= match_bits(bytes == (int8_t)byte) << i;
+    }
+    return found;
+}
+
+/* A step towards a hash. */
+VECTOR_INLINE uint64_t fold_lanes(bits lanes) {
+    uint64_t sum = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < LANES; i++)
+        sum = (sum << 11 | sum >> 53) + lanes[i];
+    return sum;
 }
 
 #endif
@@ -99,16 +138,16 @@ VECTOR_INLINE bits carry_over(bits tops, bits *carry) {
     return carried;
 }
 
-/* The byte after each marked one. */
-VECTOR_INLINE bits advance(bits marks, bits *carry) {
-    return marks << 1 | carry_over(marks, carry);
+/* Moves the marks on by 1 to 63 bytes. */
+VECTOR_INLINE bits advance_by(bits marks, uint32_t distance, bits *carry) {
+    const bits below = lanes_up_one(marks, *carry);
+    *carry = marks;
+    return shift_up(marks, distance, below);
 }
 
-/* The same for a distance of 1 to 63 bytes. */
-VECTOR_INLINE bits advance_by(bits marks, uint32_t distance, bits *carry) {
-    const bits leaving = marks >> (64 - distance), carried = lanes_up_one(leaving, *carry);
-    *carry = leaving;
-    return marks << distance | carried;
+/* The byte after each marked one. */
+VECTOR_INLINE bits advance(bits marks, bits *carry) {
+    return advance_by(marks, 1, carry);
 }
 
 /* Adding a mark to a run of ones clears the run and sets the bit after it. A carry goes to the
@@ -134,11 +173,19 @@ VECTOR_INLINE bits full_lanes(bits runs) {
     return (bits)(runs == ~(bits){0});
 }
 
+/* Ones from each of `set` up to, but not including, the next of `reset`, however far that is. */
+VECTOR_INLINE bits latch(bits set, bits reset, uint64_t *carry) {
+    const bits on = set | (~reset & (reset - set));
+    const uint64_t starting = lane_tops(on),
+                   passing = starting | (busy_lanes(reset) ^ ((1U << LANES) - 1));
+    const uint64_t entering = (passing + starting + *carry) ^ passing ^ starting;
+    *carry = entering >> LANES;
+    return on | only_lanes((reset - 1) & ~reset, entering);
+}
+
 /* Ones from each odd toggle up to, but not including, the next. */
 VECTOR_INLINE bits between_toggles(bits toggles, bits *carry) {
-#pragma GCC unroll 6
-    for (uint32_t distance = 1; distance < 64; distance *= 2)
-        toggles ^= toggles << distance;
+    toggles = running_xor(toggles);
     const bits odd_within = -(toggles >> 63);
     const bits odd_so_far = lanes_running_xor(odd_within) ^ *carry;
     *carry = lanes_all_last(odd_so_far);

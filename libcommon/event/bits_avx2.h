@@ -20,7 +20,7 @@ static inline bool vectors_supported(void) {
 static inline bool wide_vectors_supported(void) {
     return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
            __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
-           __builtin_cpu_supports("gfni");
+           __builtin_cpu_supports("gfni") && __builtin_cpu_supports("vpclmulqdq");
 }
 
 VECTOR_INLINE bool any(bits mask) {
@@ -30,6 +30,17 @@ VECTOR_INLINE bool any(bits mask) {
 /* One bit for each lane that is not zero. */
 VECTOR_INLINE uint64_t busy_lanes(bits mask) {
     return (uint64_t)_mm256_movemask_pd((__m256d)(mask == 0)) ^ 0x0F;
+}
+
+/* The top bit of each lane. */
+VECTOR_INLINE uint64_t lane_tops(bits mask) {
+    return (uint64_t)_mm256_movemask_pd((__m256d)mask);
+}
+
+/* Clears each lane whose bit is not set. */
+VECTOR_INLINE bits only_lanes(bits mask, uint64_t lanes) {
+    const bits tops = ((bits){0} + lanes) << (bits){63, 62, 61, 60};
+    return (bits)_mm256_blendv_pd(_mm256_setzero_pd(), (__m256d)mask, (__m256d)tops);
 }
 
 /* Unlike the builtin, this may be given zero. */
@@ -88,6 +99,34 @@ VECTOR_INLINE void deal_bytes(const char *text, bits hands[8]) {
 VECTOR_INLINE bits look_up(const uint8_t table[16], bits bytes) {
     const __m256i entries = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table));
     return (bits)_mm256_shuffle_epi8(entries, (__m256i)bytes);
+}
+
+/* All ones in each byte whose bit is set. */
+VECTOR_INLINE __m256i spread_bits(uint32_t marks) {
+    const bits byte_of_lane = (bits){0, 1, 2, 3} * UINT64_C(0x0101010101010101),
+               each_bit = (bits){0} + UINT64_C(0x8040201008040201);
+    const bits dealt =
+        (bits)_mm256_shuffle_epi8(_mm256_set1_epi32((int32_t)marks), (__m256i)byte_of_lane);
+    return _mm256_cmpeq_epi8((__m256i)(dealt & each_bit), (__m256i)each_bit);
+}
+
+/* See squeeze.h. */
+VECTOR_INLINE void squeeze(const char *text, uint64_t kept, uint64_t raised, char *out) {
+#pragma GCC unroll 2
+    for (size_t half = 0; half < 64; half += 32) {
+        const __m256i raise =
+            spread_bits((uint32_t)(raised >> half)) & _mm256_set1_epi8((char)RAISE);
+        const __m256i row =
+            _mm256_adds_epu8(_mm256_loadu_si256((const void *)(text + half)), raise);
+        const __m128i low = _mm256_castsi256_si128(row), high = _mm256_extracti128_si256(row, 1);
+        const __m128i eights[] = {low, _mm_srli_si128(low, 8), high, _mm_srli_si128(high, 8)};
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++, kept >>= 8) {
+            const __m128i places = _mm_loadu_si64(&places_of_bits[kept & 0xFF]);
+            _mm_storeu_si64(out, _mm_shuffle_epi8(eights[i], places));
+            out += __builtin_popcountll(kept & 0xFF);
+        }
+    }
 }
 
 #endif

@@ -23,6 +23,14 @@ VECTOR_INLINE uint64_t busy_lanes(bits mask) {
     return vaddvq_u64((uint64x2_t)((bits)(mask != 0) & (bits){1, 2}));
 }
 
+VECTOR_INLINE uint64_t lane_tops(bits mask) {
+    return mask[0] >> 63 | mask[1] >> 63 << 1;
+}
+
+VECTOR_INLINE bits only_lanes(bits mask, uint64_t lanes) {
+    return mask & (bits)vtstq_u64(vdupq_n_u64(lanes), (uint64x2_t){1, 2});
+}
+
 VECTOR_INLINE uint32_t lowest_bit(uint64_t word) {
     return word ? (uint32_t)__builtin_ctzll(word) : 64;
 }
@@ -56,6 +64,18 @@ VECTOR_INLINE void deal_bytes(const char *text, bits hands[8]) {
 
 VECTOR_INLINE bits look_up(const uint8_t table[16], bits bytes) {
     return (bits)vqtbl1q_u8(vld1q_u8(table), vandq_u8((uint8x16_t)bytes, vdupq_n_u8(0x0F)));
+}
+
+VECTOR_INLINE void squeeze(const char *text, uint64_t kept, uint64_t raised, char *out) {
+    const uint8x8_t each_bit = vcreate_u8(UINT64_C(0x8040201008040201));
+    const uint64_t counts = vget_lane_u64(vreinterpret_u64_u8(vcnt_u8(vcreate_u8(kept))), 0);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 64; i += 8) {
+        const uint8x8_t raise = vtst_u8(vdup_n_u8((uint8_t)(raised >> i)), each_bit) & RAISE;
+        const uint8x8_t eight = vqadd_u8(vld1_u8((const uint8_t *)text + i), raise);
+        vst1_u8((uint8_t *)out, vtbl1_u8(eight, vcreate_u8(places_of_bits[kept >> i & 0xFF])));
+        out += counts >> i & 0xFF;
+    }
 }
 
 #endif

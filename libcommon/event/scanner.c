@@ -13,7 +13,6 @@
 #include "libcommon/json/walk.h"
 
 enum { USUAL_CHUNK = 16 << 10 }; /* With its maps, it stays in the first-level cache. */
-enum { SHORTEST_REACH = 1 << 10, LONGEST_REACH = 64 << 10 };
 
 _Static_assert((int)SCANNER_PADDING >= (int)SURVEY_OVERRUN, "a survey reads whole strides");
 
@@ -25,8 +24,6 @@ struct scanner {
     struct survey *survey;    /* NULL without vector instructions, */
     struct shapes *shapes;    /* and so is this. */
     struct wager wager;
-    int64_t cost_of_step;
-    size_t reach; /* The length of the next chunk for shapes. */
     struct parser parser;
     size_t max_bytes;
 };
@@ -37,8 +34,6 @@ struct scanner *scanner_new(const struct fields *fields, struct event_limits lim
     scanner->max_bytes = (size_t)limits.max_bytes;
     scanner->survey = survey_new(fields, scanner->parser.max_depth);
     scanner->shapes = shapes_new(fields);
-    scanner->reach = SHORTEST_REACH;
-    scanner->cost_of_step = survey_is_wide() ? COST_OF_STEP_IF_WIDE : COST_OF_STEP;
     return scanner;
 }
 
@@ -61,10 +56,7 @@ void scanner_drop_survey(struct scanner *scanner) {
     scanner->survey = NULL;
 }
 
-/* A caller that has stopped early may do so again, and the rest of a chunk is then work wasted. */
 void scanner_start(struct scanner *scanner, struct text lines) {
-    if (scanner->at != scanner->end)
-        scanner->reach = SHORTEST_REACH;
     scanner->at = scanner->chunk_end = lines.data;
     scanner->end = text_end(lines);
 }
@@ -97,31 +89,23 @@ static void clear_values(const struct scanner *scanner, struct value *values) {
         values[field] = MISSING_VALUE;
 }
 
-static struct text cut_chunk(struct scanner *scanner, size_t usual) {
+static struct text cut_chunk(struct scanner *scanner) {
     const size_t left = (size_t)(scanner->end - scanner->at);
-    const char *newline = memrchr(scanner->at, '\n', left < usual ? left : usual);
+    const char *newline = memrchr(scanner->at, '\n', left < USUAL_CHUNK ? left : USUAL_CHUNK);
     scanner->chunk = scanner->at;
     scanner->chunk_end = (newline ? newline : (const char *)rawmemchr(scanner->at, '\n')) + 1;
     return text_between(scanner->chunk, scanner->chunk_end);
 }
 
-/* A chunk is matched before any of it is learnt from, so chunks start short, and grow while shapes
- * know them. */
 static bool try_shapes(struct scanner *scanner) {
-    const struct text chunk = cut_chunk(scanner, scanner->reach);
-    const struct shape_work work = chunk.length <= SURVEY_LONGEST
-                                       ? shapes_match(scanner->shapes, chunk)
-                                       : (struct shape_work){0};
-    scanner->reach = work.lines == 0                      ? SHORTEST_REACH
-                     : 2 * scanner->reach < LONGEST_REACH ? 2 * scanner->reach
-                                                          : LONGEST_REACH;
-    wager_try(&scanner->wager, chunk.length, work.lines,
-              scanner->cost_of_step * (int64_t)work.steps);
-    return work.lines > 0;
+    const struct text chunk = cut_chunk(scanner);
+    const bool is_taken = chunk.length <= SHAPES_LONGEST && shapes_start(scanner->shapes, chunk);
+    wager_try(&scanner->wager, chunk.length, is_taken);
+    return is_taken;
 }
 
 static bool try_survey(struct scanner *scanner) {
-    const struct text chunk = cut_chunk(scanner, USUAL_CHUNK);
+    const struct text chunk = cut_chunk(scanner);
     wager_sit_out(&scanner->wager, chunk.length);
     if (!scanner->survey || chunk.length > SURVEY_LONGEST)
         return false;
@@ -202,18 +186,17 @@ static enum line_verdict next_surveyed(struct scanner *scanner, struct text *lin
 static enum line_verdict next_by_shape(struct scanner *scanner, struct text *line,
                                        struct value *values) {
     const char *start = scanner->at;
-    const struct shape_match match = shapes_next(scanner->shapes, start, values);
-    *line = take_line(scanner, match.next_line - 1);
+    const struct shape_match match = shapes_next(scanner->shapes, values);
+    *line = take_line(scanner, match.newline);
     if (match.is_known)
         return accept_line(scanner, line);
     clear_values(scanner, values);
     const enum line_verdict verdict = parse_line(scanner, line, values);
-    if (verdict == LINE_EVENT)
-        shapes_learn(scanner->shapes, text_between(start, scanner->at));
+    if (verdict == LINE_EVENT && line->data == start) /* A BOM would have to come off again. */
+        shapes_learn(scanner->shapes, values);
     wager_miss(&scanner->wager, (size_t)(scanner->at - start));
     if (!wager_is_on(&scanner->wager) && scanner->survey)
         scanner->chunk_end = scanner->at;
-    scanner->reach -= scanner->reach > SHORTEST_REACH ? scanner->reach / 8 : 0;
     return verdict;
 }
 

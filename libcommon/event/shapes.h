@@ -1,11 +1,10 @@
-/* The fast path for layouts that recur, as they do in most logs. Shapes remember what stood between
- * the values of earlier events: keys, punctuation and space. A line that has the same text between
- * its values needs only those values checked, and where its wanted fields are is already known.
+/* The fast path for layouts that recur, as they do in most logs. A shape is the skeleton of an
+ * event that the parser has accepted, and where its wanted fields were. A line with the same
+ * skeleton needs no more checking, and no key in it is looked up.
  *
- *   outline.h        checks the characters of a chunk, and marks where its values may end
- *   shapes_steps.h   the graph in which layouts are kept
- *   shapes_learn.c   adds an event to it
- *   shapes_match.c   follows it along the lines of a chunk
+ *   skeleton.h       checks the values of a chunk, and takes them out
+ *   shapes_table.h   finds the shape of each line from what is left
+ *   shapes.c         picks out the fields, or learns where they are
  *
  * Like a survey, they only have to be sure of what they accept. */
 #ifndef LIBCOMMON_EVENT_SHAPES_H
@@ -13,30 +12,27 @@
 
 #include "libcommon/event/fields.h"
 
+enum { SHAPES_LONGEST = 63 << 10 }; /* Of a chunk. */
+
 struct shapes;
 
 /* Returns NULL where survey_instructions() does, and if the fields are too many. */
 struct shapes *shapes_new(const struct fields *fields);
 void shapes_free(struct shapes *shapes); /* Accepts NULL. */
 
-/* Takes a line of the last chunk that is known to be an event, with its newline. Memory is bounded,
- * so anything may be forgotten again, and some events are never learnt. */
-void shapes_learn(struct shapes *shapes, struct text line);
-
-struct shape_work {
-    size_t lines, steps;
-};
-
-/* Takes a chunk as survey_chunk() does. It matches no lines if one has a faulty character, or if
- * they are so many that their fields would take too much room. */
-struct shape_work shapes_match(struct shapes *shapes, struct text chunk);
+/* Takes a chunk as survey_chunk() does. Refuses it if it has a faulty character or string. */
+bool shapes_start(struct shapes *shapes, struct text chunk);
 
 struct shape_match {
-    const char *next_line;
-    bool is_known; /* If not, it may or may not be an event, and the values are in any state. */
+    const char *newline;
+    bool is_known; /* If not, it may or may not be an event, and the values are as they were. */
 };
 
 /* Gives each line of that chunk in turn, and sets one of `values` for each field. */
-struct shape_match shapes_next(struct shapes *shapes, const char *line, struct value *values);
+struct shape_match shapes_next(struct shapes *shapes, struct value *values);
+
+/* Takes the parser's values for the unknown line that was last given. Memory is bounded, so
+ * anything may be forgotten again, and some events are never learnt. */
+void shapes_learn(struct shapes *shapes, const struct value *values);
 
 #endif

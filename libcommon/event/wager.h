@@ -1,6 +1,6 @@
 /* Decides when shapes are worth trying. They win on lines that they know, and lose on new layouts,
- * bad lines, keys in no set order and dense runs of small values. Gains and losses are reckoned in
- * the time that a survey takes over one byte. When the stake is gone the survey takes over, for
+ * bad lines and keys in no set order. Gains and losses are reckoned in
+ * what they save on a known byte. When the stake is gone the survey takes over, for
  * twice as long each time, so input that never suits them loses next to nothing. */
 #ifndef LIBCOMMON_EVENT_WAGER_H
 #define LIBCOMMON_EVENT_WAGER_H
@@ -10,12 +10,10 @@
 #include <stdint.h>
 
 enum {
-    GAIN_OF_LINE = 32, /* What a survey spends on a line, apart from its bytes. */
-    COST_OF_STEP = 10,
-    COST_OF_STEP_IF_WIDE = 15, /* With AVX-512 a survey gains more than shapes do. */
-    COST_OF_MISSED_BYTE = 10,  /* It is parsed, and then learnt. */
-    STAKE = 128 << 10,
-    MOST_WINNINGS = 4 * STAKE,
+    COST_OF_MISSED_BYTE = 10, /* It is parsed, and then learnt. */
+    STAKE = 1 << 20,          /* A log's first lines are mostly new, so the first is the largest. */
+    LATER_STAKE = STAKE / 8,
+    MOST_WINNINGS = STAKE,
     SHORTEST_PAUSE = 64 << 10,
     LONGEST_PAUSE = 32 << 20,
 };
@@ -37,14 +35,13 @@ static inline void wager_settle(struct wager *wager, int64_t gain) {
     } else if (wager->winnings < -STAKE) {
         const int64_t doubled = wager->pause ? 2 * wager->pause : SHORTEST_PAUSE;
         const int64_t pause = doubled < LONGEST_PAUSE ? doubled : LONGEST_PAUSE;
-        *wager = (struct wager){.pause = pause, .pause_left = pause};
+        *wager = (struct wager){LATER_STAKE - STAKE, pause, pause};
     }
 }
 
-/* Of a chunk. If no line was matched, it was outlined for nothing. */
-static inline void wager_try(struct wager *wager, size_t bytes, size_t lines, int64_t cost) {
-    const int64_t saved = (int64_t)(bytes + GAIN_OF_LINE * lines) - cost;
-    wager_settle(wager, lines > 0 ? saved : -(int64_t)bytes);
+/* Of a chunk. If shapes have refused it, their pass over it was for nothing. */
+static inline void wager_try(struct wager *wager, size_t bytes, bool is_taken) {
+    wager_settle(wager, is_taken ? (int64_t)bytes : -(int64_t)bytes);
 }
 
 static inline void wager_miss(struct wager *wager, size_t bytes) {

@@ -72,6 +72,15 @@ static inline struct text value_span(struct value borrowed) {
     return (struct text){borrowed.json, borrowed.length};
 }
 
+/* An assignment for the hottest paths. The compiler would write a value in three pieces and copy it
+ * in one, and a load that spans several fresh stores must wait until they are in the cache. */
+static inline void value_put(struct value *place, struct value value) {
+    uint64_t words[2];
+    memcpy(words, &value, sizeof words);
+    __asm__("" : "+r"(words[0]), "+r"(words[1]));
+    memcpy(place, words, sizeof words);
+}
+
 /* The kind of a valid value from its first byte; every string is taken to hold escapes. */
 extern const uint8_t value_kind_by_first_byte[256];
 
