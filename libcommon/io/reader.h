@@ -10,12 +10,18 @@ enum block_kind { BLOCK_LINES, BLOCK_LONG_LINE_PART, BLOCK_LONG_LINE_END };
 
 struct block {
     struct buffer storage; /* Reused from one block to the next; its owner frees it. */
+    size_t margin;         /* Unused, at its start. */
     struct text text;      /* Lines end with a newline, and are padded for the scanner. */
     enum block_kind kind;
     const char *source;
     bool starts_source, from_regular_file;
     bool starts_line; /* False only for the later parts of a long one. */
 };
+
+/* Its text, and whatever was read with that. */
+static inline struct text block_as_read(const struct block *block) {
+    return text_from(buffer_text(&block->storage), block->margin);
+}
 
 struct reader {
     struct input *input;

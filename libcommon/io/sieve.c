@@ -5,6 +5,7 @@
 
 #include "libcommon/base/utf8.h"
 #include "libcommon/cli/losses.h"
+#include "libcommon/event/bits.h"
 #include "libcommon/time/clock.h"
 
 enum { LEAST_SPLICE = 64 << 10 };
@@ -52,14 +53,14 @@ static void pass_on(const struct sieve *self, struct text lines, int64_t count) 
 
 /* Returns 0 unless every line starts with a brace. The inner loop has no branch and a fixed length,
  * so the compiler makes vectors of it; its count can overflow only if there are empty lines. */
-static int64_t count_plain_lines(struct text text) {
-    enum { STRIDE = 448 };
+static inline __attribute__((always_inline)) int64_t count_if_plain(struct text text) {
+    enum { AT_ONCE = 448 };
     const char *at = text.data, *last = text_end(text) - 1;
     int64_t count = 1;
     uint8_t odd = *at != '{';
-    for (; last - at >= STRIDE; at += STRIDE) {
+    for (; last - at >= AT_ONCE; at += AT_ONCE) {
         uint8_t ends = 0;
-        for (size_t i = 0; i < STRIDE; i++) {
+        for (size_t i = 0; i < AT_ONCE; i++) {
             ends = (uint8_t)(ends + (at[i] == '\n'));
             odd |= (uint8_t)((at[i] == '\n') & (at[i + 1] != '{'));
         }
@@ -70,6 +71,20 @@ static int64_t count_plain_lines(struct text text) {
         odd |= *at == '\n' && at[1] != '{';
     }
     return odd ? 0 : count;
+}
+
+#ifdef VECTOR_NAME
+VECTOR static int64_t count_with_vectors(struct text text) {
+    return count_if_plain(text);
+}
+#endif
+
+static int64_t count_plain_lines(struct text text) {
+#ifdef VECTOR_NAME
+    if (vectors_supported())
+        return count_with_vectors(text);
+#endif
+    return count_if_plain(text);
 }
 
 /* A rejected line leaves its newline, so that the next program numbers the others rightly. */

@@ -52,7 +52,7 @@ static bool sift(struct replay *self, struct decoder_place place) {
     sieve_start_after(&sieve, place.line, place.in_long_line);
     go_to(self, place.offset);
     while (sieve_read(&sieve)) {
-        note_read(self, place.offset, buffer_text(&sieve.block.storage));
+        note_read(self, place.offset, block_as_read(&sieve.block));
         sieve_pass(&sieve);
         place = (struct decoder_place){offset_of(self) - sieve.reader.held.length, sieve.lines,
                                        TEXT(""), sieve.reader.in_long_line};
