@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "libcommon/base/base64.h"
+#include "libcommon/json/canonical.h"
 #include "mantis-sink/link/dealer.h"
 #include "mantis-source/link/merger.h"
 #include "mql/chain/state.h"
@@ -86,6 +87,14 @@ static void carry(struct post *sender, struct post *receiver, struct text edits,
     sender->output.length = 0;
 }
 
+/* A key that was spelled in two ways may come out in either. */
+static struct text in_one_spelling(const struct buffer *rows, struct arena *arena) {
+    struct buffer *out = scratch_buffer(arena);
+    for (struct text rest = buffer_text(rows); rest.length > 0; buffer_append_byte(out, '\n'))
+        canonical_write(out, value_of_json(take_until(&rest, '\n')));
+    return buffer_text(out);
+}
+
 /* In whatever order they are. */
 static void require_same_rows(struct text some, struct text others) {
     for (struct text rest = some; rest.length > 0;) {
@@ -123,7 +132,8 @@ static void run_halves(struct post whole, struct text lines, struct arena *arena
     worker_finish(&receiver);
     require_objects(buffer_text(&receiver.output));
     if (!receiver.has_met_damage && !whole.is_full && !sender.is_full && whole.losses == 0)
-        require_same_rows(buffer_text(&whole.output), buffer_text(&receiver.output));
+        require_same_rows(in_one_spelling(&whole.output, arena),
+                          in_one_spelling(&receiver.output, arena));
     for (size_t i = 0; i < COUNT_OF(posts); i++) {
         worker_stop(posts[i]);
         buffer_free(&posts[i]->output);
