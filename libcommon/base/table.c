@@ -59,7 +59,8 @@ struct text table_key(const struct table *table, const void *record) {
     return (struct text){(const char *)record + table->record_size, entry_of(record)->key_length};
 }
 
-void *table_find(const struct table *table, struct text key) {
+/* With the hash inlined, the code for keys of usual lengths makes no call. */
+__attribute__((flatten)) void *table_find(const struct table *table, struct text key) {
     if (table->count == 0)
         return NULL;
     const uint32_t hash = table_hash(table, key);
@@ -110,9 +111,16 @@ static void remove_from_order(struct table *table, const struct table_entry *ent
     *(entry->later ? &entry->later->earlier : &table->last) = entry->earlier;
 }
 
+/* A shared bucket costs a mispredicted branch. That is most of a lookup while the table fits the
+ * cache, so then it is kept sparser; but tiny tables come in millions, and must stay tiny. */
+static bool is_crowded(const struct table *table) {
+    const size_t buckets_for_each = table->count > 16 && table->count < 1024 ? 8 : 2;
+    return buckets_for_each * table->count >= table->bucket_count;
+}
+
 void *table_insert(struct table *table, struct text key) {
     assert(key.length <= UINT32_MAX);
-    if (2 * table->count >= table->bucket_count)
+    if (is_crowded(table))
         grow(table);
     struct table_entry *entry = xmalloc(sizeof *entry + table->record_size + key.length);
     entry->hash = table_hash(table, key);

@@ -83,6 +83,8 @@ static const char *add(const struct aggregate *self, void *into, const struct va
     if (is_sketch(state)) {
         sketch_add(&state->sketch, number_real(*input), 1);
         state->count++;
+    } else if ((size_t)state->count < state->capacity && state->count < MOST_EXACT) {
+        state->values[state->count++] = exact_of(*input);
     } else {
         struct exact value = exact_of(*input);
         merge(self, state, &(struct quantiles){1, .values = &value});

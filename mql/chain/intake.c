@@ -6,6 +6,7 @@
 #include "libcommon/io/control.h"
 #include "mql/chain/foresight.h"
 #include "mql/chain/watch.h"
+#include "mql/code/memo.h"
 #include "mql/hop/hop.h"
 
 /* A small event can make a large row. Past this many bytes, the rest of a block waits its turn. */
@@ -31,6 +32,7 @@ struct intake {
     struct chain *chain;
     struct scanner *scanner;
     struct machine *machine;
+    struct memo memo;
     struct tally tally;
     struct tally controls; /* So much of that has proved to be no line of a file, and no record. */
     struct buffer padded;  /* For intake_push(). */
@@ -47,6 +49,8 @@ struct intake *intake_new(struct chain *chain) {
     intake->chain = chain;
     intake->scanner = scanner_new(program->fields, chain->settings.event);
     intake->machine = machine_new(program, chain->settings.event, false);
+    intake->memo = memo_new();
+    intake->machine->memo = &intake->memo;
     return intake;
 }
 
@@ -55,6 +59,7 @@ void intake_free(struct intake *intake) {
         return;
     scanner_free(intake->scanner);
     machine_free(intake->machine);
+    memo_free(&intake->memo);
     buffer_free(&intake->backlog);
     buffer_free(&intake->padded);
     arena_free(&intake->texts);
@@ -80,11 +85,12 @@ static void set_aside_registers(struct intake *intake, struct text line,
                                 const struct instruction *pause) {
     struct value *saved = set_aside(intake, pause, line, pause->count * sizeof *saved);
     for (uint32_t i = 0; i < pause->count; i++) {
-        saved[i] = machine_arg(intake->machine, pause, i);
-        if (value_is_borrowed(saved[i]) &&
-            (uintptr_t)saved[i].json - (uintptr_t)line.data >= line.length) {
-            saved[i] = value_copy(saved[i], &intake->texts);
-            intake->text_bytes += saved[i].length;
+        const struct value value = machine_arg(intake->machine, pause, i);
+        value_put(&saved[i], value);
+        if (value_is_borrowed(value) &&
+            (uintptr_t)value.json - (uintptr_t)line.data >= line.length) {
+            saved[i] = value_copy(value, &intake->texts);
+            intake->text_bytes += value.length;
         }
     }
 }
@@ -92,7 +98,7 @@ static void set_aside_registers(struct intake *intake, struct text line,
 static void prepare_event(struct intake *intake, struct text line) {
     struct machine *machine = intake->machine;
     watches_note(intake->chain->first, machine->registers);
-    machine->registers[LINE_REGISTER] = value_of_span(VALUE_OBJECT, line);
+    value_put(&machine->registers[LINE_REGISTER], value_of_span(VALUE_OBJECT, line));
     const struct instruction *stop = machine_run(machine, machine->program->code);
     if (machine->fault)
         set_aside_rejection(intake, line, machine->fault);

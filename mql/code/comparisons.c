@@ -2,6 +2,7 @@
 #include "libcommon/json/canonical.h"
 #include "libcommon/json/walk.h"
 #include "mql/code/functions.h"
+#include "mql/code/memo.h"
 #include "mql/code/regex.h"
 #include "mql/code/text_form.h"
 
@@ -25,8 +26,8 @@ static enum relation relate(const struct instruction *at, struct value a, struct
     return UNRELATED;
 }
 
-static bool are_equal(struct machine *machine, const struct instruction *at, struct value a,
-                      struct value b) {
+static inline bool are_equal(struct machine *machine, const struct instruction *at, struct value a,
+                             struct value b) {
     if (value_is_number(a) && value_is_number(b))
         return number_compare(number_of(a), number_of(b)) == 0;
     note_mixture(at, a, b);
@@ -98,11 +99,23 @@ static struct value contains(struct machine *machine, const struct instruction *
     return value_of_bool(false);
 }
 
+static bool matches_text(struct machine *machine, const struct instruction *at, struct text text) {
+    const size_t place = (size_t)(at - machine->program->code);
+    struct verdicts *verdicts =
+        machine->memo && place < 64 ? memo_about(machine->memo, text) : NULL;
+    if (verdicts && verdicts->known >> place & 1)
+        return verdicts->matched >> place & 1;
+    const bool matched = match_regex(machine, at, &(struct search){.subject = text});
+    if (verdicts && !machine->fault) {
+        verdicts->known |= UINT64_C(1) << place;
+        verdicts->matched |= (uint64_t)matched << place;
+    }
+    return matched;
+}
+
 static struct value matches(struct machine *machine, const struct instruction *at) {
-    return value_of_bool(
-        !value_is_null(ARG(0)) &&
-        match_regex(machine, at,
-                    &(struct search){.subject = text_form(ARG(0), &machine->spare[0])}));
+    return value_of_bool(!value_is_null(ARG(0)) &&
+                         matches_text(machine, at, text_form(ARG(0), &machine->spare[0])));
 }
 
 static struct value is_null_or_false(struct machine *machine, const struct instruction *at) {

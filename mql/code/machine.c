@@ -65,7 +65,7 @@ const struct instruction *machine_run(struct machine *machine, const struct inst
         bool jumps = false;
         switch (at->op) {
         case OP_CALL:
-            registers[at->target] = at->function->run(machine, at);
+            value_put(&registers[at->target], at->function->run(machine, at));
             break;
         case OP_IF:
             jumps = at->function->run(machine, at).kind == VALUE_TRUE;

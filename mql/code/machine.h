@@ -21,6 +21,7 @@ struct machine {
     struct buffer spare[2];  /* Free again when the function returns. */
     struct value *gathered;  /* Room for the arguments of any instruction. */
     struct matcher *matcher; /* Made on first use. */
+    struct memo *memo;       /* Lent by its owner, if it is to be busy; or NULL. */
     uint32_t regex_allowance;
     uint32_t regex_debt; /* For matches that needed more than that; each match pays off one. */
     struct random random;
@@ -52,7 +53,7 @@ struct value machine_value(struct machine *machine, const struct buffer *json);
 /* Puts the arguments side by side, in `gathered`. */
 static inline struct value *machine_gather(struct machine *machine, const struct instruction *at) {
     for (uint32_t i = 0; i < at->count; i++)
-        machine->gathered[i] = machine_arg(machine, at, i);
+        value_put(&machine->gathered[i], machine_arg(machine, at, i));
     return machine->gathered;
 }
 

@@ -83,10 +83,21 @@ static struct aggregate aggregate_of(const struct grouping *grouping, const stru
     return aggregate_distinct(arena_of(grouping), plain);
 }
 
-static reg compile_input(struct compiler *compiler, struct aggregate aggregate,
+/* It is parsed once, however many aggregates take it. */
+static reg compile_shared_number(struct grouping *grouping, const struct node *argument,
+                                 struct place user) {
+    uint32_t *number = entry(grouping->states, (struct text){(const char *)&argument->fingerprint,
+                                                             sizeof argument->fingerprint});
+    if (!*number)
+        *number = (uint32_t)compile_number(&grouping->plan->compiler, argument, user);
+    return (reg)*number;
+}
+
+static reg compile_input(struct grouping *grouping, struct aggregate aggregate,
                          const struct node *argument, struct place user) {
+    struct compiler *compiler = &grouping->plan->compiler;
     if ((aggregate.inner ? aggregate.inner : &aggregate)->type->numeric)
-        return compile_number(compiler, argument, user);
+        return compile_shared_number(grouping, argument, user);
     if (argument->kind != NODE_STAR)
         return compile_value(compiler, argument);
     return aggregate.type == &count_type ? program_constant(compiler->program, value_of_bool(true))
@@ -107,10 +118,8 @@ static uint32_t add_result(struct grouping *grouping, struct aggregate aggregate
                       *earlier - GIVEN_KEYS - grouping->keys.count);
         return last_result(grouping);
     }
-    struct plan *plan = grouping->plan;
-    return *earlier = grouping_add(
-               grouping, aggregate,
-               REGISTERS(plan, compile_input(&plan->compiler, aggregate, argument, user)));
+    const reg input = compile_input(grouping, aggregate, argument, user);
+    return *earlier = grouping_add(grouping, aggregate, REGISTERS(grouping->plan, input));
 }
 
 static const struct node *given_node(struct grouping *grouping, const struct node *replaced,
