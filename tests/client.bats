@@ -68,6 +68,8 @@ on_terminal() {
     MANTIS_TOKEN=wrong exits 1 mantis ps
     has err 'wants another token'
     MANTIS_MASTER=unix:$PWD/absent,$MANTIS_MASTER gives mantis ps --retry-for 0 --
+    gives mantis ps --retry-for ever --
+    gives mantis ps --retry-for forever --
     crash_master
     exits 1 mantis ps --retry-for 50ms
     has err "$MANTIS_MASTER"

@@ -38,9 +38,15 @@ static int refuse_beyond(const struct option_spec *spec, const char *side, int64
     return -1;
 }
 
+/* Where "ever" will do, as in --retry-for ever, so will "forever". */
+static bool is_endless(const struct option_spec *spec, struct text text) {
+    const struct text word = text_equals(text, text_of("forever")) ? text_of("ever") : text;
+    return spec->endless && text_equals(word, text_of(spec->endless));
+}
+
 static int set_quantity(const struct option_spec *spec, struct text text, int64_t *amount,
                         struct error *err) {
-    if (spec->endless && text_equals(text, text_of(spec->endless))) {
+    if (is_endless(spec, text)) {
         *amount = INT64_MAX;
         return 0;
     }

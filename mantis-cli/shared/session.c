@@ -28,10 +28,10 @@ enum {
 const struct option_spec session_option_specs[] = {
     {"json", OPT_FLAG, OPTION(json), .help = "print newline JSON, even on a terminal"},
     {"table", OPT_FLAG, OPTION(table), .help = "print a table, even in a pipe"},
-    {"retry-for", OPT_DURATION, OPTION(retry_for_ms), "DUR|forever",
+    {"retry-for", OPT_DURATION, OPTION(retry_for_ms), "DUR|ever",
      .help = "keep trying this long while the master is away (default: 1s; 10s to submit; 15s "
              "in a failover; 10m while following a job)",
-     .endless = "forever"},
+     .endless = "ever"},
     {0},
 };
 

@@ -117,6 +117,8 @@ TEST(test_mistakes_are_named) {
         {"--count=", "--count takes a whole number, not \"\""},
         {"--idle=5",
          "--idle takes a duration such as 500ms, 10s, 5m, 2h or 1d, or never, not \"5\""},
+        {"--idle=forever",
+         "--idle takes a duration such as 500ms, 10s, 5m, 2h or 1d, or never, not \"forever\""},
         {"--workers=2:x", "--workers takes a whole number or MIN:MAX, not \"x\""},
         {"--workers=8:2", "--workers has MIN above MAX"},
     };
