@@ -4,7 +4,7 @@
 #include "libcommon/time/clock.h"
 #include "libjob/keeping.h"
 
-enum { TRY_AGAIN_MS = 200, WARN_EVERY_MS = 10000, PATIENCE_AT_END_MS = 10000 };
+enum { TRY_AGAIN_MS = 200, PATIENCE_AT_END_MS = 10000 };
 
 /* One epoch, once it has resumed. Only one checkpoint is ever under way. */
 struct watch {
@@ -152,9 +152,8 @@ static void take_trouble(struct watch *self, struct error *err) {
     if (members_have_left(self->members) && now - self->troubled_since >= PATIENCE_AT_END_MS) {
         error_prefix(err, "the last checkpoint cannot be taken");
         run_fail(self->keeper->run, err);
-    } else if (now - self->warned_at >= WARN_EVERY_MS && !self->keeper->run->halted) {
+    } else if (!self->keeper->run->halted && report_is_due(&self->warned_at)) {
         report("warning: checkpoints are held up: %s; trying again", err->message);
-        self->warned_at = now;
     }
 }
 
@@ -200,12 +199,8 @@ static bool is_done(const struct watch *self) {
 }
 
 static void keep_watch(struct keeper *keeper, int64_t resumed_from, bool holds) {
-    struct watch self = {keeper,
-                         &keeper->members,
-                         .published = resumed_from,
-                         .complete = resumed_from,
-                         .troubled_since = NEVER,
-                         .warned_at = clock_steady_ms() - WARN_EVERY_MS};
+    struct watch self = {keeper, &keeper->members, .published = resumed_from,
+                         .complete = resumed_from, .troubled_since = NEVER};
     keeper->members.number = resumed_from + 1;
     call_for_barrier(&self, holds);
     while (!is_done(&self)) {

@@ -7,6 +7,7 @@
 #include "libcommon/io/folders.h"
 #include "libcommon/net/client.h"
 #include "libcommon/net/loop.h"
+#include "libcommon/net/timer.h"
 #include "mantis-master/api/doorbells.h"
 #include "mantis-master/api/routes.h"
 #include "mantis-master/api/streams.h"
@@ -33,11 +34,6 @@ void master_hasten(struct master *master) {
     ev_idle_start(master->loop, &master->haste);
 }
 
-static void set_timer(struct master *master, ev_timer *timer, double seconds) {
-    timer->repeat = seconds;
-    ev_timer_again(master->loop, timer);
-}
-
 void master_empty_platform(struct master *master) {
     platform_free(&master->platform);
     platform_init(&master->platform,
@@ -59,8 +55,7 @@ static void spread_news(struct master *master) {
 
 static void set_alarm(struct master *master) {
     const int64_t wait_ms = platform_next_due(&master->platform) - clock_steady_ms();
-    ev_now_update(master->loop);
-    set_timer(master, &master->alarm, (double)time_max(1, wait_ms) / 1000);
+    timer_fire_every(master->loop, &master->alarm, (double)time_max(1, wait_ms) / 1000);
 }
 
 static void decide_and_store(struct master *master) {
@@ -120,8 +115,8 @@ static void start_watchers(struct master *master) {
     ev_timer_init(&master->keep_alive, on_keep_alive, 0, 0);
     ev_timer_init(&master->sweep, on_sweep, 0, 0);
     ev_prepare_start(master->loop, &master->turn);
-    set_timer(master, &master->keep_alive, KEEP_ALIVE_SECONDS);
-    set_timer(master, &master->sweep, SWEEP_SECONDS);
+    timer_fire_every(master->loop, &master->keep_alive, KEEP_ALIVE_SECONDS);
+    timer_fire_every(master->loop, &master->sweep, SWEEP_SECONDS);
 }
 
 static int open_store(struct master *master, struct error *err) {

@@ -3,10 +3,7 @@
 
 #include "libcommon/base/alloc.h"
 #include "libcommon/cli/report.h"
-#include "libcommon/cli/units.h"
-#include "libcommon/event/parser.h"
 #include "libcommon/json/string.h"
-#include "libcommon/json/walk.h"
 #include "libcommon/net/loop.h"
 #include "libcommon/time/ration.h"
 #include "mantis-source/completeness.h"
@@ -107,12 +104,7 @@ static void note_change(const struct slot *slot, enum shortfall before, int64_t 
         write_notice(slot, now != SHORT_OF_NOTHING ? now : before, dropped);
 }
 
-static void take_drop_notice(struct slot *slot, struct text json) {
-    struct parser parser = {.max_depth = 4};
-    const struct value value = json_get(parser_read(&parser, json), "value");
-    int64_t dropped;
-    if (!value_is_string(value) || !units_read_count(string_body(value), &dropped))
-        return;
+static void note_drops(struct slot *slot, int64_t dropped) {
     const enum shortfall before = slot->completeness.shortfall;
     completeness_fall_short(&slot->completeness, SHORT_DROPPED, clock_steady_ms());
     note_change(slot, before, dropped);
@@ -152,14 +144,15 @@ static void on_message(struct upstream *upstream, struct sse_message message) {
     struct subscriber *self = subscriber_of(upstream->all);
     self->driver.source = upstream->job ? self->config->whereabouts.name : upstream->address.text;
     buffer_reset(&self->unpacked);
+    int64_t dropped;
     if (message.kind == SSE_TOO_LONG) {
         struct error cause;
         scanner_explain_too_long(self->driver.chain->settings.event, &cause);
         self->run->counters.in++;
         losses_count(self->run->losses,
                      &(struct loss){LOSS_REJECTED, self->driver.source, 0, cause.message});
-    } else if (text_starts_with(message.text, TEXT("{\"mantis.meta\":\"droppedMessageCount\""))) {
-        take_drop_notice(slot_of(upstream), message.text);
+    } else if (sse_read_drop_notice(message.text, &dropped)) {
+        note_drops(slot_of(upstream), dropped);
     } else if (self->config->compress && !text_starts_with(message.text, TEXT("{")) &&
                sse_unpack_batch(&self->unpacked, message.text, LONGEST_BATCH)) {
         take_batch(self, buffer_text(&self->unpacked));

@@ -148,8 +148,7 @@ bool sse_read_drop_notice(struct text event, int64_t *count) {
         return false;
     const struct value value =
         json_get(parser_read(&(struct parser){.max_depth = 4}, event), "value");
-    return value_is_string(value) && units_read_count(string_body(value), count) &&
-           *count <= UINT32_MAX;
+    return value_is_string(value) && units_read_count(string_body(value), count);
 }
 
 void sse_reader_restart(struct sse_reader *reader) {

@@ -100,7 +100,8 @@ static void give_up(struct tap *tap, int status, struct text reason) {
 static void take_message(struct tap *tap, struct sse_message message) {
     int64_t dropped = 1;
     if (message.kind == SSE_TOO_LONG ||
-        (message.kind == SSE_DATA && sse_read_drop_notice(message.text, &dropped)))
+        (message.kind == SSE_DATA && sse_read_drop_notice(message.text, &dropped) &&
+         dropped <= UINT32_MAX)) /* No worker is trusted to leave room for a sum. */
         journal_miss(&tap->broadcast->journal, dropped);
     else if (message.kind == SSE_DATA)
         broadcast_take(tap->broadcast, message.text);
