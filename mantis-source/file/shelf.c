@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "libcommon/base/table.h"
 #include "libcommon/cli/report.h"
 #include "libcommon/format/document.h"
+#include "libcommon/io/stamp.h"
 #include "libcommon/json/string.h"
 #include "libcommon/json/walk.h"
 #include "libcommon/net/form.h"
@@ -79,10 +79,6 @@ void shelf_save(struct shelf *shelf) {
 
 /* Starting afresh */
 
-static uint64_t changed_ns_of(const struct stat *status) {
-    return (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
-}
-
 static int open_file(const char *path, struct stat *status, struct error *err) {
     const int fd = file_open_input(path, err);
     if (fd < 0 || (fstat(fd, status) == 0 && S_ISREG(status->st_mode)))
@@ -94,8 +90,9 @@ static int open_file(const char *path, struct stat *status, struct error *err) {
 
 static void start_afresh(struct volume *volume, int fd, const struct stat *status) {
     buffer_free(&volume->preamble);
-    *volume = (struct volume){volume->path, true, fingerprint_of(fd, (uint64_t)status->st_size),
-                              .changed_ns = changed_ns_of(status), .place.preamble = TEXT("")};
+    *volume =
+        (struct volume){volume->path, true, fingerprint_of(fd, (uint64_t)status->st_size),
+                        .changed_ns = stamp_of(status).changed_ns, .place.preamble = TEXT("")};
 }
 
 int shelf_take_down(struct shelf *shelf, struct volume *volume) {
@@ -209,7 +206,8 @@ static const char *find_change(struct shelf *shelf, const struct volume *volume,
         return arena_printf(&shelf->arena, "it has %s from %" PRIu64 " to %" PRIu64 " bytes",
                             size < was ? "shrunk" : "grown", was, size)
             .data;
-    if (!fits || (changed_ns_of(status) != volume->changed_ns && digest_differs(shelf, volume, fd)))
+    if (!fits ||
+        (stamp_of(status).changed_ns != volume->changed_ns && digest_differs(shelf, volume, fd)))
         return "it has the same size, but other content";
     return NULL;
 }
@@ -229,7 +227,7 @@ static void check_content(struct shelf *shelf, struct volume *volume, int fd,
         start_afresh(volume, fd, status);
         shelf_tell_lane(shelf, volume, CONTROL_EXPECT);
     } else if (!run_must_stop(shelf->errand->run)) {
-        volume->changed_ns = changed_ns_of(status);
+        volume->changed_ns = stamp_of(status).changed_ns;
     }
 }
 

@@ -170,9 +170,9 @@ int64_t trail_look(struct trail *trail, struct error *err) {
     if (fstat(trail->fd, &status) < 0)
         return error_set_errno(err, "cannot read %s", trail->path);
     const uint64_t size = (uint64_t)status.st_size;
-    const bool touched = size != trail->print.length ||
-                         status.st_mtim.tv_sec != trail->modified.tv_sec ||
-                         status.st_mtim.tv_nsec != trail->modified.tv_nsec;
+    const bool touched =
+        size != trail->print.length || !stamp_equals(stamp_of(&status), trail->stamp);
+    trail->stamp = stamp_of(&status);
     trail->modified = status.st_mtim;
     if (touched && !fingerprint_fits(trail->print, trail->fd))
         note_truncation(trail);

@@ -3,10 +3,9 @@
 #ifndef MANTIS_SOURCE_FILE_TRAIL_H
 #define MANTIS_SOURCE_FILE_TRAIL_H
 
-#include <sys/stat.h>
-
 #include "libcommon/format/document.h"
 #include "libcommon/io/fingerprint.h"
+#include "libcommon/io/stamp.h"
 #include "mantis-source/outlet.h"
 
 struct identity {
@@ -25,6 +24,7 @@ struct trail {
     struct document document;
     uint64_t offset;
     struct fingerprint print; /* Of what has been read. */
+    struct stamp stamp;       /* At the last look. */
     struct timespec modified;
     bool in_hole; /* Nothing but NULs has come. */
     bool settled; /* An earlier run has read all that the fingerprint covers. */

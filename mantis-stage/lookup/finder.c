@@ -1,16 +1,10 @@
 #include "mantis-stage/lookup/finder.h"
 
-#include <sys/stat.h>
-
 #include "libcommon/cli/report.h"
+#include "libcommon/io/stamp.h"
 #include "mql/chain/watch.h"
 
 enum { LOOK_EVERY_MS = 250, DOUBT_AFTER_MS = 5000 };
-
-/* What tells one version of a file from another. It is zeroed for a file that is not there. */
-struct version {
-    int64_t device, inode, size, changed_s, changed_ns;
-};
 
 struct finder {
     struct step step;
@@ -20,25 +14,13 @@ struct finder {
     struct buffer key, row;
 
     bool has_started, can_change;
-    struct version tried, seen;
+    struct stamp tried, seen;
     int64_t looked_at;
 
     bool has_matched, has_doubted;
     int64_t first_miss_at; /* 0 if there has been none. */
     struct error missed;   /* The key that it was of. */
 };
-
-static struct version version_of(const char *path) {
-    struct stat status;
-    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
-        return (struct version){0};
-    return (struct version){(int64_t)status.st_dev, (int64_t)status.st_ino, status.st_size,
-                            status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
-}
-
-static bool is_same(struct version a, struct version b) {
-    return memcmp(&a, &b, sizeof a) == 0;
-}
 
 static void adopt(struct finder *self, struct directory *fresh) {
     directory_free(&self->directory);
@@ -51,7 +33,7 @@ static void start(struct finder *self) {
     struct directory first = directory_new();
     struct error err;
     self->has_started = true;
-    self->tried = self->seen = version_of(self->file.path);
+    self->tried = self->seen = stamp_at(self->file.path);
     self->can_change = self->tried.inode != 0;
     if (table_file_read(&self->file, &first, &err) == 0) {
         adopt(self, &first);
@@ -70,7 +52,7 @@ static void reload(struct finder *self) {
     self->tried = self->seen;
     const int status = self->seen.inode ? table_file_read(&self->file, &fresh, &err)
                                         : error_set(&err, "%s is gone", self->file.path);
-    const bool is_current = is_same(self->tried, version_of(self->file.path));
+    const bool is_current = stamp_equals(self->tried, stamp_at(self->file.path));
     if (is_current && status < 0) {
         report("lookup: %s; the old table stays in use", err.message);
     } else if (is_current) {
@@ -83,11 +65,12 @@ static void reload(struct finder *self) {
 /* Half of a CSV file is still CSV, so one that is being written is left until it is still, or
  * until it is plain that whole files are being put in its place. */
 static void look_at_file(struct finder *self) {
-    const struct version before = self->seen;
-    self->seen = version_of(self->file.path);
+    const struct stamp before = self->seen;
+    self->seen = stamp_at(self->file.path);
     const bool is_replaced_again =
-        !is_same(before, self->tried) && before.inode && before.inode != self->seen.inode;
-    if ((is_same(self->seen, before) || is_replaced_again) && !is_same(self->seen, self->tried))
+        !stamp_equals(before, self->tried) && before.inode && before.inode != self->seen.inode;
+    if ((stamp_equals(self->seen, before) || is_replaced_again) &&
+        !stamp_equals(self->seen, self->tried))
         reload(self);
 }
 
