@@ -7,8 +7,8 @@
 #include "libcommon/time/clock.h"
 #include "mantis-source/bookmark.h"
 #include "mantis-source/headway.h"
-#include "mantis-source/requests.h"
 #include "mantis-source/sources.h"
+#include "mantis-source/synthetic/requests.h"
 
 enum {
     BATCH = 256, /* Events that share one reading of the clock, and one write. */

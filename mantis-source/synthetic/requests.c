@@ -1,4 +1,4 @@
-#include "mantis-source/requests.h"
+#include "mantis-source/synthetic/requests.h"
 
 #include "libcommon/base/alloc.h"
 #include "libcommon/json/number.h"

@@ -1,6 +1,6 @@
 /* Makes up requests to an API gateway. All but `ts` follows from the state of `random`. */
-#ifndef MANTIS_SOURCE_REQUESTS_H
-#define MANTIS_SOURCE_REQUESTS_H
+#ifndef MANTIS_SOURCE_SYNTHETIC_REQUESTS_H
+#define MANTIS_SOURCE_SYNTHETIC_REQUESTS_H
 
 #include "libcommon/base/buffer.h"
 #include "libcommon/base/random.h"
