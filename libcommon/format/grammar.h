@@ -51,6 +51,8 @@ bool decoder_starts_long_line(struct decoder *decoder);
 void decoder_accept(struct decoder *decoder, size_t start, struct text record);
 void decoder_reject(struct decoder *decoder, size_t start, struct text record, const char *cause);
 
+void decoding_deliver(struct decoding *decoding); /* Gives the host what has been accepted. */
+
 void decoder_accept_line(struct decoder *decoder, struct text event); /* One that is sound. */
 void decoder_reject_json(struct decoder *decoder, struct text record);
 
