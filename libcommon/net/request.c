@@ -85,8 +85,12 @@ static int on_name(http_parser *parser, const char *at, size_t length) {
     return keep_of_head(reader, &reader->name, at, length);
 }
 
-static bool says(const struct buffer *text, const char *word) {
-    return text_equals_ignoring_case(buffer_text(text), word);
+static struct text header_value(const struct request_reader *reader, enum header header) {
+    return text_trim(buffer_text(&reader->values[header]));
+}
+
+static bool says(const struct request_reader *reader, enum header header, const char *word) {
+    return text_equals_ignoring_case(header_value(reader, header), word);
 }
 
 /* The values of a repeated header run together, and so match nothing. Trailers are not kept: the
@@ -94,7 +98,8 @@ static bool says(const struct buffer *text, const char *word) {
 static int on_value(http_parser *parser, const char *at, size_t length) {
     struct request_reader *reader = parser->data;
     size_t header = reader->past_head ? KEPT_HEADERS : 0;
-    while (header < KEPT_HEADERS && !says(&reader->name, header_names[header]))
+    while (header < KEPT_HEADERS &&
+           !text_equals_ignoring_case(buffer_text(&reader->name), header_names[header]))
         header++;
     reader->in_value = true;
     return keep_of_head(reader, header < KEPT_HEADERS ? &reader->values[header] : NULL, at, length);
@@ -103,41 +108,40 @@ static int on_value(http_parser *parser, const char *at, size_t length) {
 static void read_handshake(struct request_reader *reader) {
     const http_parser *parser = &reader->parser;
     struct request *request = &reader->request;
-    struct buffer *values = reader->values;
     request->wants_websocket = true;
-    request->handshake = (struct handshake){
-        text_trim(buffer_text(&values[SOCKET_KEY])),
-        text_trim(buffer_text(&values[SOCKET_VERSION])), buffer_text(&values[SOCKET_PROTOCOLS]),
-        .is_upgrade = parser->upgrade && parser->http_minor == 1 &&
-                      request->credentials.plain_get.length > 0};
+    request->handshake =
+        (struct handshake){header_value(reader, SOCKET_KEY), header_value(reader, SOCKET_VERSION),
+                           header_value(reader, SOCKET_PROTOCOLS),
+                           .is_upgrade = parser->upgrade && parser->http_minor == 1 &&
+                                         request->credentials.plain_get.length > 0};
     const struct text token = handshake_token(&request->handshake);
-    if (token.length > 0 && values[AUTHORIZATION].length == 0)
-        buffer_printf(&values[AUTHORIZATION], "Bearer %.*s", TEXT_FORMAT(token));
-    request->credentials.authorization = buffer_text(&values[AUTHORIZATION]);
+    if (token.length > 0 && header_value(reader, AUTHORIZATION).length == 0)
+        buffer_printf(&reader->values[AUTHORIZATION], "Bearer %.*s", TEXT_FORMAT(token));
+    request->credentials.authorization = header_value(reader, AUTHORIZATION);
 }
 
 static int pause_at(http_parser *parser, enum request_progress progress) {
     struct request_reader *reader = parser->data;
     const struct text url = buffer_text(&reader->url);
     const char *mark = memchr(url.data, '?', url.length);
-    const struct buffer *values = reader->values;
+    const bool is_current = parser->http_minor == 1; /* HTTP/1.0 gets one reply, and a close. */
     reader->request = (struct request){
         .method = http_method_str(parser->method),
         .path = mark ? text_between(url.data, mark) : url,
         .query = mark ? text_between(mark + 1, text_end(url)) : TEXT(""),
-        .credentials = {buffer_text(&values[AUTHORIZATION]), buffer_text(&values[ORIGIN]),
-                        buffer_text(&values[HOST]), buffer_text(&values[FETCH_SITE]),
+        .credentials = {header_value(reader, AUTHORIZATION), header_value(reader, ORIGIN),
+                        header_value(reader, HOST), header_value(reader, FETCH_SITE),
                         .preflight = parser->method == HTTP_OPTIONS},
-        .body = buffer_text(says(&values[ENCODING], "gzip") ? &reader->unpacked : &reader->body),
-        .media_type = buffer_text(&values[MEDIA_TYPE]),
+        .body = buffer_text(says(reader, ENCODING, "gzip") ? &reader->unpacked : &reader->body),
+        .media_type = header_value(reader, MEDIA_TYPE),
         .declared_length = parser->content_length == UINT64_MAX ? 0 : parser->content_length,
-        .keep_alive = http_should_keep_alive(parser) && !parser->upgrade,
-        .expects_continue = says(&values[EXPECT], "100-continue"),
+        .keep_alive = is_current && http_should_keep_alive(parser) && !parser->upgrade,
+        .expects_continue = is_current && says(reader, EXPECT, "100-continue"),
     };
     if (parser->method == HTTP_GET && !reader->request.declared_length &&
         !(parser->flags & F_CHUNKED))
         reader->request.credentials.plain_get = reader->request.path;
-    if (says(&values[UPGRADE], "websocket"))
+    if (says(reader, UPGRADE, "websocket"))
         read_handshake(reader);
     reader->progress = progress;
     http_parser_pause(parser, 1);
@@ -155,11 +159,11 @@ static int refuse_length(struct request_reader *reader) {
 
 static int on_head(http_parser *parser) {
     struct request_reader *reader = parser->data;
-    const struct buffer *encoding = &reader->values[ENCODING];
     reader->past_head = true;
     if (parser->content_length != UINT64_MAX && parser->content_length > reader->longest_body)
         return refuse_length(reader);
-    if (encoding->length > 0 && !says(encoding, "gzip") && !says(encoding, "identity"))
+    if (header_value(reader, ENCODING).length > 0 && !says(reader, ENCODING, "gzip") &&
+        !says(reader, ENCODING, "identity"))
         return refuse(reader, 415, "the only Content-Encoding that is understood is gzip");
     return pause_at(parser, REQUEST_HEAD);
 }
@@ -191,8 +195,7 @@ static int unpack_body(struct request_reader *reader) {
 static int on_whole(http_parser *parser) {
     struct request_reader *reader = parser->data;
     reader->under_way = false;
-    if (says(&reader->values[ENCODING], "gzip") && reader->body.length > 0 &&
-        unpack_body(reader) < 0)
+    if (says(reader, ENCODING, "gzip") && reader->body.length > 0 && unpack_body(reader) < 0)
         return -1;
     return pause_at(parser, REQUEST_WHOLE);
 }

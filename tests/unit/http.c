@@ -113,6 +113,28 @@ TEST(test_requests_are_read_across_every_boundary) {
                     "GET(a=1|o|)POST(||hi)POST(||ab)");
 }
 
+TEST(test_space_after_a_header_is_not_part_of_it) {
+    assert_requests(TEXT(POST "Origin: o \t\r\nContent-Encoding: identity \r\n\r\n"), "POST(|o|)");
+}
+
+static void assert_dialogue(const char *version, bool expected) {
+    struct request_reader *reader = request_reader_new(USUAL_LONGEST_BODY);
+    struct buffer head = {0};
+    buffer_printf(&head, "POST / HTTP/%s\r\nConnection: Keep-Alive\r\nExpect: 100-continue\r\n\r\n",
+                  version);
+    struct text bytes = buffer_text(&head);
+    assert_int_equal(request_read(reader, &bytes), REQUEST_HEAD);
+    assert_int_equal(request_of(reader)->keep_alive, expected);
+    assert_int_equal(request_of(reader)->expects_continue, expected);
+    buffer_free(&head);
+    request_reader_free(reader);
+}
+
+TEST(test_http_1_0_gets_one_reply_and_a_close) {
+    assert_dialogue("1.0", false);
+    assert_dialogue("1.1", true);
+}
+
 TEST(test_trailers_do_not_change_what_the_gate_has_judged) {
     assert_requests(TEXT(CHUNKED "Origin: o\r\n\r\n1\r\na\r\n0\r\n"
                                  "Origin: x\r\nContent-Encoding: gzip\r\n\r\n"
@@ -144,6 +166,8 @@ int main(void) {
         cmocka_unit_test(test_the_gate_wants_the_whole_token),
         cmocka_unit_test(test_the_gate_keeps_out_other_origins_and_names),
         cmocka_unit_test(test_requests_are_read_across_every_boundary),
+        cmocka_unit_test(test_space_after_a_header_is_not_part_of_it),
+        cmocka_unit_test(test_http_1_0_gets_one_reply_and_a_close),
         cmocka_unit_test(test_trailers_do_not_change_what_the_gate_has_judged),
         cmocka_unit_test(test_bad_requests_get_their_status),
         cmocka_unit_test(test_backoff_doubles_to_a_cap_with_jitter),
