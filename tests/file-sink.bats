@@ -61,6 +61,15 @@ with_room() {
     cmp before made.csv
 }
 
+@test "a line that names the separator is obeyed, and no row passes for one" {
+    lines 'sep=:' a:b >made.csv
+    lines '{"a":"sep=","b":""}' $'{"a":"\xef\xbb\xbfx","b":1}' >in
+    gives mantis-sink file made.csv -- <in
+    is made.csv 'sep=:' a:b '"sep=":' $'"\xef\xbb\xbfx":1'
+    exits 0 mantis-source file made.csv
+    diff in out
+}
+
 @test "a name with spaces round it finds its column again" {
     for n in 1 2; do lines "{\" a\":$n,\"b\":0}" | gives mantis-sink file made.csv --; done
     is made.csv '" a",b' 1,0 2,0

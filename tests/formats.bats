@@ -65,6 +65,19 @@ fails_on() {
     reads in.tsv 'a\tb\n"Hi" she said\t"x\ty"\n' -- '{"a":"\"Hi\" she said","b":"x\ty"}'
 }
 
+@test "a heading may span lines, whatever the separator" {
+    for separator in , ';' '|' '\t'; do
+        reads in.csv "\"unit\nprice\"${separator}b\n1${separator}2\n" -- '{"unit\nprice":1,"b":2}'
+    done
+    fails_on in.csv '"unit\nprice"x,b\n1,2\n' 'a quote in the header is not closed'
+}
+
+@test "what starts each of the files that were joined with cat is not data" {
+    reads in.csv 'sep=;\na;b\n1;2\n\xef\xbb\xbfsep=;\na;b\n3;4\n' -- '{"a":1,"b":2}' '{"a":3,"b":4}'
+    reads in.csv '1\n\xef\xbb\xbf"2"\n' --columns a -- '{"a":1}' '{"a":2}'
+    reads in.logfmt 'a=1\n\xef\xbb\xbfa=2\n' -- '{"a":1}' '{"a":2}'
+}
+
 @test "no column hides another" {
     reads in.csv 'a,a,,a_2\n1,2,3,4\n' -- '{"a":1,"a_2":2,"column_3":3,"a_2_2":4}'
 }
@@ -170,10 +183,11 @@ fails_on() {
 @test "logfmt gives pairs, and text gives lines" {
     reads in.logfmt 'a=1 b="x \\"y\\"" c= d e=false id=007 p="C:\\dir"\r\n\n' -- \
         '{"a":1,"b":"x \"y\"","c":"","d":true,"e":false,"id":"007","p":"C:\\dir"}'
-    lines 'just words' 'a="open' 'a=1' $'a=2\ra=3' >in.logfmt
+    lines 'just words' 'a="open' 'a=1' $'a=2\ra=3' $'a="2"\ra="3"' >in.logfmt
     exits 3 mantis-source file in.logfmt
     is out '{"a":1}'
-    has err 'line 1: not logfmt' 'line 2: not logfmt' 'line 4: lines end in CR alone'
+    has err 'line 1: not logfmt' 'line 2: not logfmt' 'line 4: lines end in CR alone' \
+        'line 5: lines end in CR alone'
     reads in.log '1\r\n\n "a"\x00\t' --format text -- '{"line":"1"}' '{"line":" \"a\"\u0000\t"}'
 }
 

@@ -76,25 +76,26 @@ static bool has_space_after_each_separator(struct text line, char separator) {
     return separator != ' ' && memchr(line.data, separator, line.length);
 }
 
-static bool names_separator(struct text line) {
-    return line.length == strlen("sep=;") && text_starts_with(line, TEXT("sep=")) &&
-           format_may_separate(text_end(line)[-1]);
+/* Returns true for the line by which Excel names its separator. */
+static bool take_named_separator(struct decoder *decoder, struct text line) {
+    struct sheet *sheet = decoder->state;
+    if (sheet->count > 0 || !row_named_separator(line))
+        return false;
+    sheet->row.separator = row_named_separator(line);
+    sheet->separator_is_known = true;
+    decoder->preamble.length = 0;
+    buffer_printf(&decoder->preamble, "%.*s\n", TEXT_FORMAT(line));
+    return true;
 }
 
-/* Returns true for the line by which Excel names its separator. */
-static bool study_first_line(struct decoder *decoder, struct text line) {
+/* Until there is a header, each record shows for itself how it is to be split. */
+static bool split(struct decoder *decoder, struct text record) {
     struct sheet *sheet = decoder->state;
-    if (names_separator(line)) {
-        sheet->row.separator = text_end(line)[-1];
-        sheet->separator_is_known = true;
-        decoder->preamble.length = 0;
-        buffer_printf(&decoder->preamble, "%.*s\n", TEXT_FORMAT(line));
-        return true;
-    }
-    if (!sheet->separator_is_known)
-        sheet->row.separator = row_guess_separator(line, usual_separator(decoder));
-    sheet->row.trims = has_space_after_each_separator(line, sheet->row.separator);
-    return false;
+    if (sheet->count == 0 && !sheet->separator_is_known)
+        sheet->row.separator = row_guess_separator(record, usual_separator(decoder));
+    if (sheet->count == 0)
+        sheet->row.trims = has_space_after_each_separator(record, sheet->row.separator);
+    return row_split(&sheet->row, record);
 }
 
 static const char *fault_of_header(struct text record) {
@@ -102,7 +103,7 @@ static const char *fault_of_header(struct text record) {
     if (memchr(record.data, '\0', record.length))
         return "this is not text, or is UTF-16; convert that with iconv -f UTF-16LE -t UTF-8";
     if (cr && cr[1] != '\n')
-        return "lines end in CR alone; convert them with tr '\\r' '\\n'";
+        return CR_ALONE;
     return utf8_find_invalid(record) ? "the header is " NOT_UTF8 : NULL;
 }
 
@@ -196,11 +197,10 @@ static void write_event(struct decoder *decoder, struct text record) {
     decoder_accept(decoder, start, record);
 }
 
-/* Files that were joined with cat have the header again. */
+/* Files that were joined with cat have the header again, and any line that names the separator. */
 static bool repeats_header(const struct sheet *sheet, struct text record) {
-    if (text_starts_with(record, UTF8_BOM))
-        record = text_from(record, UTF8_BOM.length);
-    return sheet->named > 1 && text_equals(record, sheet->text);
+    return (sheet->named > 1 && text_equals(record, sheet->text)) ||
+           row_named_separator(record) == sheet->row.separator;
 }
 
 static void reject_misfit(struct decoder *decoder, struct text record) {
@@ -239,12 +239,14 @@ static struct text without_returns(struct text record) {
 
 enum quotes { QUOTES_OPEN, QUOTES_PAIRED, QUOTES_STRAY };
 
-/* Goes on until they pair up at the end of a line, or one closes in the middle of a cell. */
+/* Goes on until they pair up at the end of a line, or one closes in the middle of a cell. That
+ * cannot be told within the header, whose separator may be yet to come. */
 static enum quotes follow_quotes(struct sheet *sheet, struct text rest) {
     while (sheet->followed < rest.length) {
         const char *at = rest.data + sheet->followed++;
         const bool follows_quote = at > rest.data && at[-1] == '"' && !sheet->in_quotes;
-        if (follows_quote && *at != '"' && *at != sheet->row.separator && !is_space(*at))
+        if (sheet->count > 0 && follows_quote && *at != '"' && *at != sheet->row.separator &&
+            !is_space(*at))
             return QUOTES_STRAY;
         sheet->in_quotes ^= *at == '"';
         if (*at == '\n' && !sheet->in_quotes)
@@ -278,7 +280,7 @@ static bool take_open_line(struct decoder *decoder, struct text line, size_t lin
     sheet->followed = 0;
     sheet->in_quotes = false;
     const struct text record = without_returns((struct text){rest.data, length - 1});
-    const bool whole = quotes == QUOTES_PAIRED && row_split(&sheet->row, record);
+    const bool whole = quotes == QUOTES_PAIRED && split(decoder, record);
     if (whole)
         take_row(decoder, record);
     else
@@ -298,6 +300,16 @@ static size_t next_line(struct decoder *decoder, struct text *line) {
     return 0;
 }
 
+/* Files that were joined with cat may each have one. Returns their length. */
+static size_t pass_byte_order_marks(struct decoder *decoder, struct text *line) {
+    size_t length = 0;
+    for (; text_starts_with(*line, UTF8_BOM); length += UTF8_BOM.length) {
+        *line = text_from(*line, UTF8_BOM.length);
+        decoder_pass_lines(decoder, UTF8_BOM.length, 0);
+    }
+    return length;
+}
+
 static void take(struct decoder *decoder, bool last) {
     struct sheet *sheet = decoder->state;
     if (!sheet->row.separator)
@@ -306,9 +318,10 @@ static void take(struct decoder *decoder, bool last) {
     for (size_t length; (length = next_line(decoder, &line));) {
         const bool is_new = sheet->followed == 0;
         line = is_new ? without_returns(line) : line;
-        if (is_new && sheet->count == 0 && study_first_line(decoder, line)) {
+        length -= is_new ? pass_byte_order_marks(decoder, &line) : 0;
+        if (is_new && take_named_separator(decoder, line)) {
             decoder_pass_lines(decoder, length, 1);
-        } else if (is_new && row_split(&sheet->row, line)) {
+        } else if (is_new && split(decoder, line)) {
             take_row(decoder, line);
             decoder_pass_lines(decoder, length, 1);
         } else if (!take_open_line(decoder, line, length, last)) {

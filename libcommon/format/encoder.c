@@ -20,6 +20,11 @@ static bool could_be_a_formula(struct text text) {
     return text.length > 0 && (*text.data == '\t' || *text.data == '\r');
 }
 
+/* At the start of a line, as a byte order mark or as the naming of a separator. */
+static bool could_be_passed_over(struct text text) {
+    return text_starts_with(text, UTF8_BOM) || text_equals(text, TEXT("sep="));
+}
+
 static bool needs_quotes(struct text text, const char *separators) {
     for (size_t i = 0; i < text.length; i++) {
         const char c = text.data[i];
@@ -27,7 +32,7 @@ static bool needs_quotes(struct text text, const char *separators) {
             ((c == ',' || c == ';' || c == '|') && strchr(separators, c)))
             return true;
     }
-    return text_trim(text).length < text.length;
+    return text_trim(text).length < text.length || could_be_passed_over(text);
 }
 
 /* A cell is quoted if it holds any of `separators`, the first of which is the true one. */
@@ -87,16 +92,27 @@ static struct text name_in_header(struct text cell) {
     return text_from(cell, defused);
 }
 
+/* Takes it from the front, and gives it less its line ending. */
+static struct text take_record(struct text *rest) {
+    struct text record = {rest->data, 0};
+    for (bool quoted = false;
+         record.length < rest->length && (quoted || *text_end(record) != '\n');)
+        quoted ^= rest->data[record.length++] == '"';
+    *rest = text_from(*rest, record.length + (record.length < rest->length));
+    record.length -= record.length > 0 && text_end(record)[-1] == '\r';
+    return record;
+}
+
 static bool split_header(struct row *row, struct text start, char separator_if_known) {
     if (text_starts_with(start, UTF8_BOM))
         start = text_from(start, UTF8_BOM.length);
-    size_t length = 0;
-    for (bool quoted = false; length < start.length && (quoted || start.data[length] != '\n');)
-        quoted ^= start.data[length++] == '"';
-    struct text header = {start.data, length};
-    header.length -= length > 0 && start.data[length - 1] == '\r';
-    if (!separator_if_known)
+    struct text header = take_record(&start);
+    if (row_named_separator(header)) {
+        row->separator = row_named_separator(header);
+        header = take_record(&start);
+    } else if (!separator_if_known) {
         row->separator = row_guess_separator(header, row->separator);
+    }
     return !utf8_find_invalid(header) && row_split(row, header) && row_width(row) > 0;
 }
 

@@ -5,6 +5,7 @@
 #include "libcommon/format/decoder.h"
 
 #define NOT_UTF8 "not UTF-8; convert it, as with iconv -f WINDOWS-1252 -t UTF-8"
+#define CR_ALONE "lines end in CR alone; convert them with tr '\\r' '\\n'"
 #define PLACE_DOES_NOT_FIT "its position was saved for another format, or other options"
 
 struct grammar {

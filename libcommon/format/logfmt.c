@@ -47,7 +47,7 @@ static const char *write_value(struct pairs *pairs) {
         return write_quoted(pairs);
     const struct text word = take_word(pairs, '\r');
     if (pairs->at < pairs->end && *pairs->at == '\r')
-        return "lines end in CR alone; convert them with tr '\\r' '\\n'";
+        return CR_ALONE;
     if (!text_equals(word, TEXT("true")) && !text_equals(word, TEXT("false")))
         return cell_write(pairs->out, word) ? NULL : NOT_UTF8;
     buffer_append_text(pairs->out, word);
@@ -56,6 +56,8 @@ static const char *write_value(struct pairs *pairs) {
 
 static const char *write_pair(struct pairs *pairs, bool *has_value) {
     const struct text key = take_word(pairs, '=');
+    if (memchr(key.data, '\r', key.length))
+        return CR_ALONE;
     if (key.length == 0 || memchr(key.data, '"', key.length))
         return "not logfmt: a key is missing, or has a quote in it";
     if (!cell_write_string(pairs->out, key))
@@ -86,7 +88,8 @@ static const char *write_pairs(struct pairs *pairs) {
 
 static void take_line(struct decoder *decoder, struct text line) {
     struct decoding *decoding = decoder->decoding;
-    const struct text trimmed = text_trim(line);
+    const size_t mark = text_starts_with(line, UTF8_BOM) ? UTF8_BOM.length : 0; /* After cat. */
+    const struct text trimmed = text_trim(text_from(line, mark));
     if (trimmed.length == 0)
         return;
     const size_t start = decoding->events.length;

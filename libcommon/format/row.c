@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "libcommon/base/alloc.h"
+#include "libcommon/format/format.h"
 
 struct parse {
     struct row *row;
@@ -138,4 +139,11 @@ char row_guess_separator(struct text line, char preferred) {
     for (const char *other = ",;\t|"; *other; other++)
         best = counts[(uint8_t)*other] > counts[(uint8_t)best] ? *other : best;
     return best;
+}
+
+char row_named_separator(struct text line) {
+    if (line.length != strlen("sep=;") || !text_starts_with(line, TEXT("sep=")) ||
+        !format_may_separate(text_end(line)[-1]))
+        return '\0';
+    return text_end(line)[-1];
 }

@@ -27,4 +27,7 @@ size_t row_width(const struct row *row);
  * is preferred need only be there. */
 char row_guess_separator(struct text line, char preferred);
 
+/* Gives X for Excel's line "sep=X", and '\0' for any other. */
+char row_named_separator(struct text line);
+
 #endif

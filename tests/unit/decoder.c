@@ -27,6 +27,7 @@ static const struct sample {
                  "a,\"b\nc\"\r\n1,\"x\r\n\"\"y\"\r\n,\n2\n3,\"open\n4,\"z\"\n5," LONG
                  "\n6,\"é\n" LONG "\"\n007,5\" disk"},
     {FORMAT_CSV, "sep=;\n\na; b\n1; \"x; y\"\na; b\n2; 3,5\n"},
+    {FORMAT_CSV, "\"a\nx\";b\n1;2\n\xEF\xBB\xBFsep=;\n\xEF\xBB\xBF\"3\n\";4\n"},
     {FORMAT_TSV, "a\tb\n1\t\"x\" y\n\"p\tq\"\t\n1\t2\t3\n"},
     {FORMAT_LOGFMT, "a=1 b=\"x \\\"y\\u00e9\" c\n\nwords\na=\"open\na=\"" LONG "\" b=2\nd=true"},
     {FORMAT_TEXT, "one\r\n\n\xFF\n" LONG "\n\"two\"\t"},
