@@ -128,6 +128,14 @@ has_let_go() {
     has err 'in has been truncated'
 }
 
+@test "a rewrite is noticed, even if it keeps the size and the mtime" {
+    numbered 1 >in
+    follow in
+    wait_until has_lines out 1
+    unseen "touch -r in then; echo '{\"n\":2}' >in; touch -r then in"
+    stops_with 0 '{"n":1}' '{"n":2}'
+}
+
 @test "half a line that truncation cuts off is rejected, and joins nothing" {
     printf '{"n":1}\n{"n":' >in
     follow in --rejects kept
