@@ -66,7 +66,7 @@ fails_on() {
 }
 
 @test "a heading may span lines, whatever the separator" {
-    for separator in , ';' '|' '\t'; do
+    for separator in ',' ';' '|' '\t'; do
         reads in.csv "\"unit\nprice\"${separator}b\n1${separator}2\n" -- '{"unit\nprice":1,"b":2}'
     done
     fails_on in.csv '"unit\nprice"x,b\n1,2\n' 'a quote in the header is not closed'
