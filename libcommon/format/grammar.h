@@ -5,6 +5,7 @@
 #include "libcommon/format/decoder.h"
 
 #define NOT_UTF8 "not UTF-8; convert it, as with iconv -f WINDOWS-1252 -t UTF-8"
+#define CR_ALONE "lines end in CR alone; convert them with tr '\\r' '\\n'"
 #define PLACE_DOES_NOT_FIT "its position was saved for another format, or other options"
 
 struct grammar {
@@ -50,6 +51,8 @@ bool decoder_starts_long_line(struct decoder *decoder);
  * called. Rejecting takes it back. `record` is what it was made of, at the start of `rest`. */
 void decoder_accept(struct decoder *decoder, size_t start, struct text record);
 void decoder_reject(struct decoder *decoder, size_t start, struct text record, const char *cause);
+
+void decoding_deliver(struct decoding *decoding); /* Gives the host what has been accepted. */
 
 void decoder_accept_line(struct decoder *decoder, struct text event); /* One that is sound. */
 void decoder_reject_json(struct decoder *decoder, struct text record);
