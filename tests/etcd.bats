@@ -143,6 +143,17 @@ ask() {
     api 200 GET /jobs/idle-2
 }
 
+@test "a page that is too long is asked for again, with fewer keys" {
+    start_etcd 1
+    start proxy /usr/bin/python3 "$BATS_TEST_DIRNAME/tools/forgetful-proxy.py" "$(port_of proxy)" \
+        "$(url_of etcd1)" >refusals
+    for key in a{1..7}; do etcd_put "records/key/$key" 1; done
+    for key in b{1..9}; do etcd_put "records/key/$key" "2$(repeated ' ' 500000)"; done
+    exits 0 "$MANTIS_BUILD/tools/store-probe" --store "etcd://:$(port_of proxy)" rounds
+    is out '1 7' '2 9'
+    is refusals 'too long'
+}
+
 @test "a new leader finishes a change that was committed, and ignores one that was not" {
     start_etcd 1
     put_of() { echo "{\"request_put\":{\"key\":\"$(etcd_key "records/key/$1")\",\"value\":\"Nw==\"}}"; }

@@ -103,6 +103,7 @@ static void conclude(struct exchange *exchange, CURLcode result) {
         .etag = etag ? etag->value : NULL,
         .retry_after_ms = retry_after < 3600 ? 1000 * retry_after : 3600000,
         .unreachable = result == CURLE_COULDNT_CONNECT,
+        .is_too_long = exchange->is_too_long,
     };
     exchange->is_concluding = true;
     exchange->spec.on_done(exchange->spec.context, &outcome);

@@ -30,6 +30,7 @@ struct outcome {
     const char *etag;  /* May be NULL. */
     int64_t retry_after_ms;
     bool unreachable; /* No connection could be made. */
+    bool is_too_long; /* For longest_reply. */
 };
 
 struct signer {

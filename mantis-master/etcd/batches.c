@@ -1,7 +1,6 @@
 #include "mantis-master/etcd/batches.h"
 
 enum {
-    LONGEST_PIECE = 512 << 10,
     GROUP_SIZE = 64,
     MOST_GROUPS = 60,
     LONGEST_BATCH = 1 << 20, /* As JSON. */

@@ -9,6 +9,7 @@
 #include "mantis-master/store/store.h"
 
 #define PIECE_MARK '\1' /* In the key of each piece but the first. */
+enum { LONGEST_PIECE = 512 << 10 };
 
 /* An array of batches. Each is the operations of one transaction, with room for a few more, and is
  * short enough as JSON to be a value itself. */

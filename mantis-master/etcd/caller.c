@@ -15,7 +15,6 @@ static const char *needs_leader = "Grpc-Metadata-hasleader: true";
 struct attempt {
     struct caller *caller;
     struct exchange *exchange;
-    struct buffer body;
     json_t *reply;
 };
 
@@ -30,10 +29,6 @@ void caller_close(struct caller *caller) {
     client_free(caller->client);
     ev_loop_destroy(caller->loop);
     free(caller->causes);
-}
-
-static void on_data(void *context, struct text bytes) {
-    buffer_append_text(&((struct attempt *)context)->body, bytes);
 }
 
 /* A member that is a learner, is behind with its work, or has lost the call answers with 4xx too.
@@ -59,14 +54,15 @@ static void take_failure(struct attempt *attempt, const struct outcome *outcome,
     const int code = (int)message_integer(reply, "code");
     if (words && outcome->status / 100 == 4 && outcome->status != 408 && is_final(code, words))
         caller->refusal = code;
+    if (outcome->is_too_long)
+        caller->refusal = ETCD_EXHAUSTED;
     caller->closed += outcome->unreachable;
     caller->went_unanswered |= !caller->refusal && exchange_was_sent(attempt->exchange);
 }
 
 static void on_done(void *context, const struct outcome *outcome) {
     struct attempt *attempt = context;
-    const struct text body = attempt->body.length ? buffer_text(&attempt->body) : outcome->body;
-    json_t *reply = message_parse(body, &(struct error){0});
+    json_t *reply = outcome->fault ? NULL : message_parse(outcome->body, &(struct error){0});
     json_t *result = json_object_get(reply, "result");
     if (outcome_is_success(outcome) && json_object_get(result ? result : reply, "header"))
         attempt->reply = json_incref(result ? result : reply);
@@ -91,11 +87,9 @@ static json_t *try_once(struct caller *caller, const char *path, struct text bod
                                                           .timeout_ms = timeout_ms,
                                                           .is_relayed = true,
                                                           .context = &attempt,
-                                                          .on_data = on_data,
                                                           .on_done = on_done,
                                                       });
     ev_run(caller->loop, 0);
-    buffer_free(&attempt.body);
     buffer_free(&url);
     return attempt.reply;
 }

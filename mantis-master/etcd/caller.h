@@ -19,7 +19,8 @@ struct caller {
     bool went_unanswered; /* One try was sent, and may yet take effect. */
 };
 
-enum { ETCD_CANCELLED = 1, ETCD_NOT_FOUND = 5, ETCD_FAILED_PRECONDITION = 9 }; /* gRPC's codes. */
+/* gRPC's codes. */
+enum { ETCD_CANCELLED = 1, ETCD_NOT_FOUND = 5, ETCD_EXHAUSTED = 8, ETCD_FAILED_PRECONDITION = 9 };
 
 /* How long to wait for one endpoint, which doubles with each round of them, and for all. It gives
  * up sooner if most of them refuse connections, since there is then no quorum to wait for. */
@@ -31,7 +32,7 @@ void caller_open(struct caller *caller, const struct store_options *options);
 void caller_close(struct caller *caller);
 
 /* `path` follows /v3/. It takes the request, which must do no harm if it is carried out twice.
- * Returns the reply, or NULL. */
+ * Returns the reply, or NULL. One of more than 16 MiB counts as a refusal. */
 json_t *caller_call(struct caller *caller, const char *path, json_t *request,
                     struct call_times patience, struct error *err);
 

@@ -2,7 +2,7 @@
 
 /* The master serves nobody while it waits. etcd's own election takes up to two seconds. */
 static const struct call_times for_check = {300, 2000}, for_write = {1500, 4500},
-                               for_read = {3000, 9000};
+                               for_read = {3000, 9000}, for_try = {3000, 3000};
 
 static json_t *transact(struct office *office, json_t *transaction, struct call_times patience,
                         struct error *err) {
@@ -31,6 +31,17 @@ static json_t *read_fenced(struct office *office, json_t *operation, struct call
 
 json_t *office_read(struct office *office, json_t *operation, struct error *err) {
     return read_fenced(office, operation, for_read, err);
+}
+
+json_t *office_try_read(struct office *office, json_t *operation) {
+    json_t *reply =
+        caller_call(&office->caller, "kv/txn", fence_read(office->root, office->tenure, operation),
+                    for_try, &(struct error){0});
+    election_note_work(office->election);
+    if (message_flag(reply, "succeeded"))
+        return reply;
+    json_decref(reply);
+    return NULL;
 }
 
 static json_t *read_serial(struct office *office, struct error *err) {

@@ -17,6 +17,9 @@ struct office {
 json_t *office_read(struct office *office, json_t *operation, struct error *err); /* Or NULL. */
 int office_write(struct office *office, json_t *operations, struct error *err); /* As a store's. */
 
+/* For a read that may ask too much. NULL gives no cause, and does not cost the lead. */
+json_t *office_try_read(struct office *office, json_t *operation);
+
 /* Ask before a write. Without a quorum it could not be told whether that had failed for good. */
 int office_check_quorum(struct office *office, struct error *err);
 

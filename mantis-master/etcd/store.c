@@ -5,7 +5,8 @@
 #include "mantis-master/etcd/batches.h"
 #include "mantis-master/etcd/staging.h"
 
-enum { PAGE_SIZE = 1000 };
+/* etcd bounds a page only by its count of keys, and an older one sends no more than 4 MiB. */
+enum { PAGE_BYTES = 7 << 19, SURE_KEYS = PAGE_BYTES / LONGEST_PIECE, MOST_KEYS = 1000 };
 
 struct shared {
     struct store store;
@@ -21,6 +22,7 @@ struct reading {
     size_t root_length;
     struct buffer key, value;
     struct buffer piece_key, piece; /* The last that was read. */
+    size_t page_keys;               /* To ask for next. */
 };
 
 static struct shared *shared_of(struct store *store) {
@@ -61,7 +63,9 @@ static int finish_record(struct reading *reading, struct error *err) {
                    : 0;
 }
 
+/* Pages grow by steps, and only so far as values like those of the last would fit. */
 static int take_page(struct reading *reading, const json_t *page, struct error *err) {
+    reading->page_keys = reading->page_keys < MOST_KEYS / 2 ? 2 * reading->page_keys : MOST_KEYS;
     EACH_ITEM(item, json_object_get(page, "kvs")) {
         const struct text key = etcd_bytes_in(item, "key", &reading->piece_key);
         if (!strchr(key.data, PIECE_MARK)) {
@@ -70,19 +74,34 @@ static int take_page(struct reading *reading, const json_t *page, struct error *
             buffer_printf(&reading->key, "%s", key.data);
         }
         buffer_append_text(&reading->value, etcd_bytes_in(item, "value", &reading->piece));
+        if (reading->page_keys * reading->piece.length > PAGE_BYTES)
+            reading->page_keys = PAGE_BYTES / reading->piece.length;
     }
     return 0;
+}
+
+static json_t *range_of(struct text start, struct text end, size_t keys) {
+    return json_pack("{s{so so so}}", "request_range", "key", etcd_bytes(start), "range_end",
+                     etcd_bytes(end), "limit", etcd_number((int64_t)keys));
+}
+
+/* Where long values follow short ones, a page may be too long or too slow. */
+static json_t *fetch_page(struct office *office, struct reading *reading, struct text start,
+                          struct text end, struct error *err) {
+    json_t *reply = reading->page_keys > SURE_KEYS
+                        ? office_try_read(office, range_of(start, end, reading->page_keys))
+                        : NULL;
+    if (reply)
+        return reply;
+    reading->page_keys = SURE_KEYS;
+    return office_read(office, range_of(start, end, SURE_KEYS), err);
 }
 
 /* No other master can write between the pages, since each of them is fenced. */
 static int read_pages(struct office *office, struct reading *reading, struct text start,
                       struct text end, struct error *err) {
     for (bool has_more = true; has_more;) {
-        json_t *reply =
-            office_read(office,
-                        json_pack("{s{so so so}}", "request_range", "key", etcd_bytes(start),
-                                  "range_end", etcd_bytes(end), "limit", etcd_number(PAGE_SIZE)),
-                        err);
+        json_t *reply = fetch_page(office, reading, start, end, err);
         const int status = reply ? take_page(reading, etcd_range_in(reply), err) : -1;
         has_more = message_flag(etcd_range_in(reply), "more");
         json_decref(reply);
