@@ -122,6 +122,16 @@ has_objects() {
     lacks web/requests ours
 }
 
+@test "an upload bears its MD5, as Object Lock requires, and is sent again if that did not match" {
+    use_mock s3
+    response 200 '' >fine
+    complaint 400 BadDigest >garbled
+    complaint 400 ThrottledException >busy
+    start_replayer s3 fine garbled busy fine
+    numbered 2 | exits 0 mantis-sink s3 s3://b/a.ndjson
+    has s3/4.head "Content-MD5: $(numbered 2 | openssl md5 -binary | base64)"
+}
+
 @test "undelivered events are counted, and kept by --rejects" {
     use_mock down
     numbered 3 | exits 1 mantis-sink s3 s3://b/a.csv --retry-for 200ms --stats

@@ -1,9 +1,12 @@
 #include "libcommon/net/aws.h"
 
+#include <openssl/evp.h>
+#include <openssl/md5.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
 
 #include "libcommon/base/alloc.h"
+#include "libcommon/base/base64.h"
 #include "libcommon/base/hex.h"
 #include "libcommon/event/parser.h"
 #include "libcommon/json/walk.h"
@@ -125,15 +128,13 @@ bool aws_outcome_says(const struct outcome *outcome, const char *const *codes) {
     return code && *codes;
 }
 
-static const char *const passing_codes[] = {"RequestTimeout",
-                                            "OperationAborted",
-                                            "OverLimit",
-                                            "RequestThrottled",
-                                            "Throttling",
-                                            "ThrottlingException",
-                                            "KmsThrottled",
-                                            "KMS.ThrottlingException",
-                                            NULL};
+static const char *const passing_codes[] = {"RequestTimeout",          "RequestTimeoutException",
+                                            "PriorRequestNotComplete", "BadDigest",
+                                            "OperationAborted",        "OverLimit",
+                                            "RequestThrottled",        "RequestThrottledException",
+                                            "ThrottledException",      "Throttling",
+                                            "ThrottlingException",     "KmsThrottled",
+                                            "KMS.ThrottlingException", NULL};
 
 bool aws_outcome_may_pass(const struct outcome *outcome) {
     return outcome_may_pass(outcome) || aws_outcome_says(outcome, passing_codes);
@@ -170,6 +171,18 @@ int aws_ask(struct aws *aws, struct exchange_spec spec, struct error *err) {
     return answered ? 0 : -1;
 }
 
+/* A bucket with Object Lock takes no upload without it. Under FIPS there is no MD5 to give. */
+static void add_digest(struct strings *headers, struct text body, struct arena *arena) {
+    uint8_t digest[MD5_DIGEST_LENGTH];
+    if (!EVP_Digest(body.data, body.length, digest, NULL, EVP_md5(), NULL))
+        return;
+    struct buffer header = {0};
+    buffer_append_text(&header, TEXT("Content-MD5: "));
+    base64_write(&header, (struct text){(const char *)digest, sizeof digest});
+    strings_add(arena, headers, arena_copy(arena, buffer_text(&header)).data);
+    buffer_free(&header);
+}
+
 struct exchange_spec aws_sign(const struct aws *aws, struct exchange_spec spec,
                               struct arena *arena) {
     const struct text body = spec.body ? *spec.body : TEXT("");
@@ -179,6 +192,8 @@ struct exchange_spec aws_sign(const struct aws *aws, struct exchange_spec spec,
     hex_write(hex, hash, sizeof hash);
     spec.headers = strings_copy(arena, spec.headers);
     strings_add(arena, &spec.headers, arena_printf(arena, "x-amz-content-sha256: %s", hex).data);
+    if (spec.method && strcmp(spec.method, "PUT") == 0)
+        add_digest(&spec.headers, body, arena);
     for (size_t i = 0; i < aws->headers.count; i++)
         strings_add(arena, &spec.headers, aws->headers.items[i]);
     spec.signer = &aws->signer;
