@@ -228,6 +228,14 @@ load aws
     lacks err sesame
 }
 
+@test "a listing that is cut short does not pass for a whole one" {
+    use_mock s3
+    response 200 '<ListBucketResult><IsTruncated>false</IsTruncated><Contents><Key>a' >page
+    start_replayer s3 page
+    exits 1 mantis-source s3 s3://b/ --state state
+    has err 'not all of one'
+}
+
 @test "a signal ends a wait for an answer, and a closed reader ends a download" {
     use_mock web
     start_receiver web hang
@@ -244,7 +252,8 @@ load aws
 @test "a busy key or an empty page is waited out, and a 403 is not always the credentials'" {
     use_mock s3
     complaint 400 KMS.ThrottlingException >busy
-    response 200 '<R><IsTruncated>true</IsTruncated><NextContinuationToken>t</NextContinuationToken></R>' >empty
+    response 200 '<ListBucketResult><IsTruncated>true</IsTruncated>
+        <NextContinuationToken>t</NextContinuationToken></ListBucketResult>' >empty
     listing a 8 >list
     complaint 403 InvalidObjectState >archived
     complaint 403 RequestTimeTooSkewed >skewed

@@ -78,13 +78,15 @@ int s3_probe(struct s3 *s3, struct error *err) {
     return -1;
 }
 
+/* A 200 may bring broken XML, and part of a page must not pass for the whole. */
 static int read_page(struct s3_listing *listing, struct text xml, struct error *err) {
     struct arena *arena = &listing->arena;
     const char *truncated = xml_find(xml, "IsTruncated", arena);
     const bool encoded = xml_find(xml, "EncodingType", arena) != NULL;
     listing->token = xml_find(xml, "NextContinuationToken", arena);
     listing->complete = truncated && strcmp(truncated, "true") != 0;
-    bool sound = listing->complete || listing->token;
+    bool sound = (listing->complete || listing->token) &&
+                 text_ends_with(text_trim(xml), TEXT("</ListBucketResult>"));
     for (struct text entry; sound && xml_take(&xml, "Contents", &entry);) {
         struct s3_object *object = ARENA_PUSH(arena, listing->objects, listing->count);
         const char *key = xml_find(entry, "Key", arena), *size = xml_find(entry, "Size", arena);
@@ -93,7 +95,9 @@ static int read_page(struct s3_listing *listing, struct text xml, struct error *
         sound = key && size && units_read_count(text_of(size), &object->size) && object->etag &&
                 !strpbrk(object->etag, "\r\n");
     }
-    return sound ? 0 : error_set(err, "the answer is not a listing of S3; check AWS_ENDPOINT_URL");
+    return sound ? 0
+                 : error_set(err, "the answer is not a listing of S3, or not all of one; check "
+                                  "AWS_ENDPOINT_URL");
 }
 
 int s3_list_more(struct s3 *s3, struct s3_listing *listing, struct error *err) {
