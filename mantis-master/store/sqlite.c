@@ -85,14 +85,22 @@ static int ask_who_leads(struct store *store, struct lead *lead, struct error *e
                : error_set_errno(err, "cannot lock %s", self->path);
 }
 
+/* Only the error code tells a lack of memory from SQL's NULL. */
+static const char *column(const struct embedded *self, int number) {
+    const char *text = (const char *)sqlite3_column_text(self->scan, number);
+    if (!text && sqlite3_errcode(self->database) == SQLITE_NOMEM)
+        out_of_memory();
+    return text;
+}
+
 static int read_records(struct store *store, const char *prefix, store_visitor *visit,
                         void *context, struct error *err) {
     const struct embedded *self = CONTAINER_OF(store, struct embedded, store);
     int step = SQLITE_DONE, status = 0;
     sqlite3_bind_text(self->scan, 1, prefix, -1, SQLITE_STATIC);
     while (status == 0 && (step = sqlite3_step(self->scan)) == SQLITE_ROW) {
-        const char *value = (const char *)sqlite3_column_text(self->scan, 1);
-        status = visit(context, (const char *)sqlite3_column_text(self->scan, 0),
+        const char *key = column(self, 0), *value = column(self, 1);
+        status = visit(context, key,
                        (struct text){value, (size_t)sqlite3_column_bytes(self->scan, 1)}, err);
     }
     if (status == 0 && step != SQLITE_DONE)
