@@ -136,9 +136,11 @@ def path_length(n: int) -> None:
 # The agent
 
 
-def agent(address: str, ready: str, *option: str) -> AbstractContextManager[str]:
+def agent(address: str, ready: str, *option: str,
+          confinement: str | None = "rlimit") -> AbstractContextManager[str]:
+    confined = ["--confinement", confinement] if confinement else []
     return started(ready, "mantis-agent", "--master", address, "--data", str(new_folder()),
-                   "--user", str(os.getuid()), "--confinement", "rlimit", *option)
+                   "--user", str(os.getuid()), *confined, *option)
 
 
 def agent_connections(n: int) -> None:

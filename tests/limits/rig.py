@@ -10,12 +10,13 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile, mkdtemp
-from typing import Any, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator
 
 PATIENCE = 600  # Seconds, for each program and each reply. Only a failing trial waits that long.
 SANITIZED = bool(os.environ.get("MANTIS_TEST_CFLAGS"))  # Such a program reserves terabytes.
 TOKEN = "the-token-of-the-trial"
 cap = 0  # Bytes of data that each program from now on may have.
+pids: dict[str, int] = {}  # Of the server that was last started, for each program.
 
 
 class Refused(Exception):
@@ -26,9 +27,21 @@ class Fault(Exception):
     """It neither worked nor refused."""
 
 
+class Unable(Exception):
+    """This machine lacks what the trial needs."""
+
+
 def expect(found: object, wanted: object) -> None:
     if found != wanted:
         raise Fault(f"got {str(found)[:200]}, not {str(wanted)[:200]}")
+
+
+def wait_until(holds: Callable[[], bool]) -> None:
+    began = time.monotonic()
+    while not holds():
+        if (waited := time.monotonic() - began) > PATIENCE:
+            raise Fault(f"{holds.__qualname__} never held")
+        time.sleep(0.001 + waited / 10)
 
 
 def capped(command: Iterable[str]) -> list[str]:
@@ -71,6 +84,7 @@ def started(ready: str, *command: str) -> Iterator[str]:
     with log.open("w") as err:
         process = subprocess.Popen(capped(command), stdin=subprocess.PIPE,
                                    stdout=subprocess.DEVNULL, stderr=err)
+    pids[command[0]] = process.pid
     try:
         deadline = time.monotonic() + PATIENCE
         while not (said := re.search(f"{ready} (.*)\n", log.read_text())):

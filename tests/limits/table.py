@@ -2,6 +2,7 @@
 from dataclasses import dataclass
 from typing import Callable
 
+import crowds
 import job_files
 import master
 import pipes
@@ -19,6 +20,7 @@ class Trial:
     lowered: int = 0  # For its option, in the short trial.
     slow: bool = False  # Left out of the short trial.
     cap: int = 256 * M  # On the memory of each program, at the default.
+    files: int = 0  # The limit falls unless the machine allows so many open files for each.
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ TABLE: dict[str, Trial | Elsewhere | Untried] = {
     "Queue of a publisher": Elsewhere("publish-library.bats", "the queue fills"),
     "Streams of a publisher": Elsewhere("publish-library.bats", "too many streams"),
     "Queries of a publisher": Elsewhere("unit/demand.c", "one_past_the_limit_waits_for_a_place"),
-    "Clusters of a publisher": Untried("it needs 65 running jobs"),
+    "Clusters of a publisher": Trial(crowds.published_clusters, "64 clusters", 2, slow=True, cap=G),
 
     "API body": Trial(master.body_length, "413", far=4),
     "Name, user or reason": Trial(lambda n: master.define(user="x" * n), "1024"),
@@ -100,16 +102,16 @@ TABLE: dict[str, Trial | Elsewhere | Untried] = {
     "Scaler rules": Trial(lambda n: master.add_rules(n, {"desireSize": 2}), "32"),
     "rollingCount": Trial(master.rolling_count, "64", far=10**9),
     "Backup to import": Trial(master.backup_length, "1 GiB", far=4, slow=True, cap=5 * G // 2),
-    "Reply that is forwarded": Untried("it needs a store of 256 MiB"),
+    "Reply that is forwarded": Trial(crowds.forwarded_reply, "256 MiB", 8, slow=True, cap=G),
 
     "Query of a stream": Trial(master.query_length, "8 KiB", far=7),
     "Regexes in it": Trial(master.query_regexes, "32", far=10),
     "Processes for queries": Trial(master.query_processes, "429", far=4, slow=True),
-    "Memory of each": Untried("it needs a job that feeds a query so much"),
+    "Memory of each": Trial(crowds.query_memory, "out of memory", 4, 0.75, slow=True),
     "Keys of each": Elsewhere("gateway.bats", "a costly query harms only itself"),
     "Event of a stream": STALLED_CLIENT,
     "Kept for a subscription": STALLED_CLIENT,
-    "Connections to workers": Untried("it needs thousands of workers"),
+    "Connections to workers": Trial(crowds.worker_connections, "to workers", 4, slow=True, files=2),
     "WebSocket message": Elsewhere("websocket.bats", "a bad frame closes the socket"),
 
     "Secret": Trial(master.secret_length, "64 KiB"),
@@ -118,11 +120,11 @@ TABLE: dict[str, Trial | Elsewhere | Untried] = {
     "Log of a worker": Elsewhere("agent-files.bats", "a log keeps its end"),
     "Logs of ended workers": Elsewhere("agent-files.bats", "the logs of ended workers are bounded"),
     "Cache of artifacts": Elsewhere("agent-files.bats", "the cache of artifacts is bounded"),
-    "Threads of a worker": Untried("it needs control groups"),
+    "Threads of a worker": Trial(crowds.worker_threads, "new thread", 4, 0.99, slow=True, cap=G),
     "Versions of a cluster": HISTORY,
     "Ended jobs of a cluster": HISTORY,
     "Replaced workers of a job": HISTORY,
-    "Ended jobs in all": Untried("it takes 20,000 jobs"),
+    "Ended jobs in all": Trial(crowds.ended_jobs, "20000 are kept", far=2, slow=True),
 
     "Kafka message": Elsewhere("kafka-sink.bats", "an event that is too long is set aside"),
     "Waiting for Kafka": Elsewhere("kafka-sink.bats", "a full queue and a leader that moves"),

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import rig
-from rig import Fault, Refused
+from rig import Fault, Refused, Unable
 from table import TABLE, Elsewhere, Trial, Untried
 
 TESTS = Path(__file__).resolve().parent.parent
@@ -45,6 +45,8 @@ def try_limit(trial: Trial, stated: Stated, real: bool) -> str:
     limit, option, rig.cap = stated.default, [], trial.cap
     if trial.lowered and not real:
         limit, option, rig.cap = trial.lowered, [stated.option, str(trial.lowered)], Trial.cap
+    if trial.files:
+        limit = min(limit, resource.getrlimit(resource.RLIMIT_NOFILE)[1] // trial.files)
     began = time.monotonic()
     must_refuse(trial, limit * trial.far, option)
     took = time.monotonic() - began
@@ -73,6 +75,8 @@ def outcome(name: str, stated: Stated, real: bool) -> tuple[str, str]:
         with TemporaryDirectory() as folder:
             os.chdir(folder)
             return "held", try_limit(row, stated, real)
+    except Unable as lack:
+        return "untried", str(lack)
     except (Fault, OSError, HTTPException) as fault:
         return "FAILED", f"{type(fault).__name__}: {fault}"
 
