@@ -75,6 +75,14 @@ overflows() {
     has err 'line 2: a regex backtracked too far'
 }
 
+@test "a text that recurs gets each regex's own verdict, or is rejected again" {
+    bad="{\"s\":\"$(repeated a 60)b\"}"
+    lines '{"s":"a"}' '{"s":"aa"}' "$bad" '{"s":"a"}' '{"s":"aa"}' "$bad" |
+        exits 3 mql 'select * where s ==~ /(a+)+$/ and not (s ==~ /a/)'
+    is out '{"s":"aa"}' '{"s":"aa"}'
+    has err 'line 6: a regex backtracked too far'
+}
+
 @test "a query nested too deeply is refused, however it nests" {
     for piece in '(' 'not ' 'abs(' '- '; do
         { printf 'select * where ' && yes -- "$piece" | head -n 100000 | tr -d '\n'; } >query
