@@ -9,7 +9,7 @@
 #include "libcommon/base/alloc.h"
 #include "libcommon/base/random.h"
 
-enum { FIRST_BUCKET_COUNT = 4 };
+enum { FIRST_BUCKET_COUNT = 4, USUAL_KEY_LENGTH = 20 };
 
 struct table_entry {
     struct table_entry *in_bucket, *earlier, *later;
@@ -59,13 +59,26 @@ struct text table_key(const struct table *table, const void *record) {
     return (struct text){(const char *)record + table->record_size, entry_of(record)->key_length};
 }
 
+/* Unlike memcmp(), this touches no line of the cache beyond a short key's own. */
+static bool same_key(struct text a, struct text b) {
+    if (a.length != b.length || a.length < 8 || a.length > 32)
+        return text_equals(a, b);
+    uint64_t differences = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 32; i += 8) {
+        const size_t at = i < a.length - 8 ? i : a.length - 8;
+        differences |= load_word(a.data + at) ^ load_word(b.data + at);
+    }
+    return differences == 0;
+}
+
 /* With the hash inlined, the code for keys of usual lengths makes no call. */
 __attribute__((flatten)) void *table_find(const struct table *table, struct text key) {
     if (table->count == 0)
         return NULL;
     const uint32_t hash = table_hash(table, key);
     for (struct table_entry *entry = *bucket_of(table, hash); entry; entry = entry->in_bucket)
-        if (entry->hash == hash && text_equals(table_key(table, entry->record), key))
+        if (entry->hash == hash && same_key(table_key(table, entry->record), key))
             return entry->record;
     return NULL;
 }
@@ -78,7 +91,15 @@ void table_prefetch(const struct table *table, const uint32_t *hashes, size_t co
         if (entry) {
             __builtin_prefetch(entry);
             __builtin_prefetch(entry->record + table->record_size / 2);
-            __builtin_prefetch(entry->record + table->record_size + sizeof(uint64_t));
+            __builtin_prefetch(entry->record + table->record_size + USUAL_KEY_LENGTH);
+        }
+    }
+    for (size_t i = 0; i < count; i++) { /* It may share its bucket, or be moved to the end. */
+        const struct table_entry *entry = *bucket_of(table, hashes[i]);
+        if (entry) {
+            __builtin_prefetch(entry->in_bucket);
+            __builtin_prefetch(entry->earlier);
+            __builtin_prefetch(entry->later);
         }
     }
 }
@@ -133,8 +154,16 @@ void *table_insert(struct table *table, struct text key) {
     return entry->record;
 }
 
+/* Keys that expire go from the front, one after another. */
+static void expect_removal(const struct table *table, const struct table_entry *entry) {
+    __builtin_prefetch(bucket_of(table, entry->hash));
+    __builtin_prefetch(entry->later);
+}
+
 void table_remove(struct table *table, void *record) {
     struct table_entry *entry = entry_of(record);
+    if (!entry->earlier && entry->later)
+        expect_removal(table, entry->later);
     struct table_entry **link = bucket_of(table, entry->hash);
     while (*link != entry)
         link = &(*link)->in_bucket;

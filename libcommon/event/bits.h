@@ -82,15 +82,18 @@ VECTOR_INLINE void list_bits(uint64_t word, uint32_t usual, uint32_t base,
     } while (word);
 }
 
+VECTOR_INLINE window load_window(const char *text) {
+    window bytes;
+    memcpy(&bytes, text, sizeof bytes);
+    return bytes;
+}
+
 /* One bit for each of 64 bytes. */
 VECTOR_INLINE uint64_t find_byte(const char *text, uint8_t byte) {
     uint64_t found = 0;
 #pragma GCC unroll 4
-    for (size_t i = 0; i < 64; i += sizeof(window)) {
-        window bytes;
-        memcpy(&bytes, text + i, sizeof bytes);
-        found |= match_bits(bytes == (int8_t)byte) << i;
-    }
+    for (size_t i = 0; i < 64; i += sizeof(window))
+        found |= match_bits(load_window(text + i) == (int8_t)byte) << i;
     return found;
 }
 

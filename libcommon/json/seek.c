@@ -1,13 +1,6 @@
 #include "libcommon/json/seek.h"
 
-enum { WIDTH = 16, STRIDE = 2 * WIDTH };
-
-typedef int8_t bytes __attribute__((vector_size(WIDTH), aligned(1), may_alias));
-typedef uint64_t words __attribute__((vector_size(WIDTH)));
-
-static bytes load(const char *at) {
-    return *(const bytes *)at;
-}
+#include "libcommon/event/bits.h"
 
 /* Returns false once there is doubt. Only \u and \/ give a character a second spelling. */
 static bool look_at(const char *at, const char *end, struct text key, struct sighting *seen) {
@@ -20,41 +13,45 @@ static bool look_at(const char *at, const char *end, struct text key, struct sig
     return seen->kind != SEEN_IN_DOUBT;
 }
 
-/* Marks each backslash, and each place that starts and ends as the key does. */
-static inline words suspects_at(const char *at, struct text key) {
+#ifdef VECTOR_NAME
+
+/* Marks each backslash of 64 bytes, and each place that starts and ends as the key does. */
+VECTOR_INLINE uint64_t suspects_at(const char *at, struct text key) {
     const size_t last = key.length - 2;
-    return (words)((load(at) == '\\') |
-                   ((load(at + 1) == (int8_t)key.data[1]) &
-                    (load(at + last) == (int8_t)key.data[last]) & (load(at + last + 1) == '"')));
-}
-
-/* Four words of marks are woven into one: a bit's place in its byte tells which it came from. */
-static bool look_at_suspects(const char *at, const char *end, struct text key,
-                             struct sighting *seen) {
-    const words low = suspects_at(at, key), high = suspects_at(at + WIDTH, key);
-    const uint64_t ones = UINT64_C(0x0101010101010101);
-    uint64_t left =
-        (low[0] & ones) | (low[1] & ones << 1) | (high[0] & ones << 2) | (high[1] & ones << 3);
-    for (; left; left &= left - 1) {
-        const size_t bit = (size_t)__builtin_ctzll(left);
-        if (!look_at(at + bit % 8 * 8 + bit / 8, end, key, seen))
-            return false;
+    uint64_t suspects = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 64; i += sizeof(window)) {
+        const window like_key = (load_window(at + i + 1) == (int8_t)key.data[1]) &
+                                (load_window(at + i + last) == (int8_t)key.data[last]) &
+                                (load_window(at + i + last + 1) == '"');
+        suspects |= match_bits(like_key | (load_window(at + i) == '\\')) << i;
     }
-    return true;
+    return suspects;
 }
 
-/* The last stride overlaps the one before. Past it there is no room for the key, but there is for
- * an escape. */
+/* Returns how far it got. The last stride overlaps the one before. */
+VECTOR static size_t seek_in_strides(struct text json, struct text key, struct sighting *seen) {
+    const size_t strided = json.length - key.length;
+    for (size_t i = 0; i < strided; i += 64) {
+        const char *at = json.data + (i < strided - 64 ? i : strided - 64);
+        for (uint64_t left = suspects_at(at, key); left; left &= left - 1)
+            if (!look_at(at + lowest_bit(left), text_end(json), key, seen))
+                return json.length;
+    }
+    return strided;
+}
+
+#endif
+
+/* Past the strides there is no room for the key, but there is for an escape. */
 struct sighting json_seek(struct text json, struct text key) {
     struct sighting seen = {.kind = SEEN_NOWHERE};
     const char *end = text_end(json);
-    const size_t strided = json.length >= STRIDE + key.length ? json.length - key.length : 0;
-    for (size_t i = 0; i < strided; i += STRIDE) {
-        const char *at = json.data + (i < strided - STRIDE ? i : strided - STRIDE);
-        const words any = suspects_at(at, key) | suspects_at(at + WIDTH, key);
-        if ((any[0] | any[1]) && !look_at_suspects(at, end, key, &seen))
-            return seen;
-    }
+    size_t strided = 0;
+#ifdef VECTOR_NAME
+    if (json.length >= 64 + key.length && vectors_supported())
+        strided = seek_in_strides(json, key, &seen);
+#endif
     for (const char *at = json.data + strided; at < end; at++)
         if ((*at == '\\' || (*at == '"' && strided == 0)) && !look_at(at, end, key, &seen))
             break;

@@ -77,8 +77,9 @@ void directory_end_row(struct directory *directory) {
     directory->row_count++;
 }
 
+/* A small table can afford to be sparse, and is quicker for it. */
 static size_t slots_for(size_t row_count) {
-    return row_count + row_count * 3 / 4 + 1;
+    return row_count + row_count * 3 / 4 + 1 + 8 * (row_count < 512 ? row_count : 512);
 }
 
 size_t directory_size(const struct directory *directory) {
