@@ -4,7 +4,7 @@
 # make bench [ONLY=NAMES]    measure speed and memory (docs/performance.md)
 # make chaos [FAULTS=N]      strike several masters with faults, and check what they did
 # make fuzz [ONLY=NAMES]     run each parser under libFuzzer, for SECONDS=600
-# make soak, limits, races   keep a platform busy; try every limit; test under ThreadSanitizer
+# make soak, limits, races   keep a platform busy; try the limits; test under ThreadSanitizer
 # make lint, make format     check the sources; lay out the C and the JavaScript
 # make install, uninstall    PREFIX and DESTDIR say where
 # make dist, make deb        the last commit as a tarball, and as Debian packages, in build/dist/

@@ -1,4 +1,4 @@
-# make limits: tries each limit of mantis-limits(7) at its default. It takes about 3 GB of memory.
+# make limits: tries the limits of mantis-limits(7) at their defaults, in about 3 GB of memory.
 
 .PHONY: limits lint-limits
 limits: $(PROGRAMS)
