@@ -13,8 +13,8 @@
 
 enum {
     LOOK_EVERY_MS = 200,
-    MOST_SOCKETS = 16384
-}; /* Any more keep the share that they start with. */
+    MOST_SOCKETS = 16384, /* Any more keep the share that they start with. */
+};
 
 struct paced {
     int fd;
