@@ -23,6 +23,10 @@ installed_guide = "$(DESTDIR)$(DOCDIR)/$1"
 installed_page = "$(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $1))/$(notdir $1)"
 installed_in = $(foreach name,$(notdir $2),"$(DESTDIR)$1/$(name)")
 
+# The manual and the OpenAPI file are installed apart from the guides, so links to them become text.
+UNLINK := s|\[([^]]*)\]\((\.\./)?man/[^)]*\)|\1|g; \
+          s|\[docs/openapi.yaml\]\([^)]*\)|$(DATADIR)/mantis/openapi.yaml|
+
 # The loader finds a library in the system's folders only through its cache.
 refresh_loader = $(if $(DESTDIR),,$(if $(filter /usr/%,$(LIBDIR)),-$(Q)ldconfig))
 
@@ -48,6 +52,7 @@ install: all
 	        $(call installed_guide,$$file) || exit; \
 	done
 	$(Q)cd "$(DESTDIR)$(DOCDIR)" && sed -i 's|/usr/local/bin/|$(BINDIR)/|' $(SERVICE_FILES)
+	$(Q)cd "$(DESTDIR)$(DOCDIR)" && sed -i -E '$(UNLINK)' $(filter %.md,$(GUIDE_FILES))
 	$(refresh_loader)
 	@echo "Installed under $(DESTDIR)$(PREFIX)"
 

@@ -76,11 +76,22 @@ build_user_program() {
 }
 
 @test "the guides are installed, with the examples and deployment files that they name" {
-    for path in README.md docs/{cookbook,operating}.md examples deploy/{Containerfile,kubernetes}; do
+    for path in docs/operating.md examples deploy/{Containerfile,kubernetes}; do
         diff -r "$BATS_TEST_DIRNAME/../$path" "$prefix/share/doc/mantis/$path"
     done
     [ -x "$prefix/share/doc/mantis/examples/word-count" ]
     [ ! -x "$prefix/share/doc/mantis/README.md" ]
+}
+
+@test "each link in an installed guide leads to an installed file" {
+    cd "$prefix/share/doc/mantis"
+    grep -F '| mql(7) |' README.md
+    grep -F "| $prefix/share/mantis/openapi.yaml |" README.md
+    mapfile -t links < <(grep -oP '\]\(\K(?!https?:)[^)#]+' ./*.md docs/*.md)
+    ((${#links[@]} > 0))
+    for link in "${links[@]}"; do
+        ls -d "$(dirname "${link%%:*}")/${link#*:}"
+    done
 }
 
 @test "the installed units and Nomad job name the programs where they are" {
