@@ -1,7 +1,7 @@
 # make races [ONLY=NAMES]: the suites that use threads, under ThreadSanitizer.
 
 THREADED_SUITES := threads exec exec-connectors and publish-library kafka-source kafka-sink meter \
-                   checkpoint-stages lookup gateway etcd
+                   checkpoint-stages checkpoint-queues agent-confine lookup gateway etcd
 C11_THREADS := $(BUILD)/tests/races/c11_threads.o
 
 .PHONY: races
