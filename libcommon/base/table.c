@@ -41,7 +41,9 @@ void table_free(struct table *table) {
         table->first = later;
     }
     free(table->buckets);
-    *table = (struct table){.record_size = table->record_size, .seed = table->seed};
+    table->buckets = NULL;
+    table->last = NULL;
+    table->bucket_count = table->count = 0;
 }
 
 static void release(void *table) {
@@ -133,10 +135,10 @@ static void remove_from_order(struct table *table, const struct table_entry *ent
 }
 
 /* A shared bucket costs a mispredicted branch. That is most of a lookup while the table fits the
- * cache, so then it is kept sparser; but tiny tables come in millions, and must stay tiny. */
+ * cache, so then it is kept sparser, unless it is tiny or one of many. */
 static bool is_crowded(const struct table *table) {
-    const size_t buckets_for_each = table->count > 16 && table->count < 1024 ? 8 : 2;
-    return buckets_for_each * table->count >= table->bucket_count;
+    const bool is_sparse = !table->is_one_of_many && table->count > 16 && table->count < 1024;
+    return (is_sparse ? 8 : 2) * table->count >= table->bucket_count;
 }
 
 void *table_insert(struct table *table, struct text key) {

@@ -9,6 +9,7 @@ struct table {
     struct table_entry **buckets, *first, *last;
     size_t bucket_count, count, record_size;
     uint64_t seed;
+    bool is_one_of_many; /* Its owner may set this, to have it spend less memory on speed. */
 };
 
 struct table table_new(size_t record_size); /* Allocates nothing until the first insertion. */

@@ -31,6 +31,7 @@ static struct set *set_in(void *state) {
     if (!*set) {
         *set = xcalloc(1, sizeof **set);
         (*set)->members = table_new(sizeof(struct member));
+        (*set)->members.is_one_of_many = true;
     }
     return *set;
 }

@@ -67,11 +67,24 @@ TEST(test_random_changes_agree_with_a_list) {
     table_free(&table);
 }
 
+TEST(test_one_of_many_has_at_most_four_buckets_for_a_record) {
+    struct table table = table_new(0);
+    table.is_one_of_many = true;
+    for (int round = 0; round < 2; round++) {
+        for (uint32_t key = 0; key < 2000; key++) {
+            table_insert(&table, (struct text){(const char *)&key, sizeof key});
+            assert_in_range(table.bucket_count, table.count, 4 * table.count);
+        }
+        table_free(&table);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_keys_are_any_bytes_and_are_copied),
         cmocka_unit_test(test_a_freed_table_is_empty_and_gives_zeroed_aligned_records),
         cmocka_unit_test(test_random_changes_agree_with_a_list),
+        cmocka_unit_test(test_one_of_many_has_at_most_four_buckets_for_a_record),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
