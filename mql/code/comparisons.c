@@ -101,14 +101,14 @@ static struct value contains(struct machine *machine, const struct instruction *
 
 static bool matches_text(struct machine *machine, const struct instruction *at, struct text text) {
     const size_t place = (size_t)(at - machine->program->code);
-    struct verdicts *verdicts =
-        machine->memo && place < 64 ? memo_about(machine->memo, text) : NULL;
-    if (verdicts && verdicts->known >> place & 1)
-        return verdicts->matched >> place & 1;
+    const uint64_t bit = place < 64 ? UINT64_C(1) << place : 0;
+    struct verdicts *verdicts = machine->memo && bit ? memo_about(machine->memo, text, bit) : NULL;
+    if (verdicts && verdicts->known & bit)
+        return verdicts->matched & bit;
     const bool matched = match_regex(machine, at, &(struct search){.subject = text});
     if (verdicts && !machine->fault) {
-        verdicts->known |= UINT64_C(1) << place;
-        verdicts->matched |= (uint64_t)matched << place;
+        verdicts->known |= bit;
+        verdicts->matched |= matched ? bit : 0;
     }
     return matched;
 }

@@ -10,8 +10,8 @@ enum { MEMO_TEXTS = 1024, LONGEST_MEMO_TEXT = 512 };
 
 struct memo {
     struct table texts;
-    uint64_t asked; /* Since it was last emptied. */
-    uint64_t rest;  /* How many questions it will still turn away. */
+    uint64_t answered; /* Questions to which it knew the verdict, since it was last emptied. */
+    uint64_t rest;     /* How many questions it will still turn away. */
 };
 
 /* One bit for each of a program's first 64 instructions. */
@@ -22,7 +22,8 @@ struct verdicts {
 struct memo memo_new(void);
 void memo_free(struct memo *memo);
 
-/* Returns the place for a text's verdicts, which lasts until the next call, or NULL. */
-struct verdicts *memo_about(struct memo *memo, struct text text);
+/* Returns the place for a text's verdicts, which lasts until the next call, or NULL. `wanted` is
+ * the bit of the instruction that asks. */
+struct verdicts *memo_about(struct memo *memo, struct text text, uint64_t wanted);
 
 #endif
