@@ -28,6 +28,7 @@ struct grouping grouping_start(struct plan *plan, struct window_shape shape,
         .keys = plan_registers(plan, plan->keys.list, plan->keys.count),
         .givens = table_in_arena(arena, sizeof(uint32_t)),
         .states = table_in_arena(arena, sizeof(uint32_t)),
+        .numbers = table_in_arena(arena, sizeof(uint32_t)),
     };
 }
 
@@ -83,11 +84,10 @@ static struct aggregate aggregate_of(const struct grouping *grouping, const stru
     return aggregate_distinct(arena_of(grouping), plain);
 }
 
-/* It is parsed once, however many aggregates take it. */
+/* It is parsed once, however many aggregates take it. Any hint names the first of them. */
 static reg compile_shared_number(struct grouping *grouping, const struct node *argument,
                                  struct place user) {
-    uint32_t *number = entry(grouping->states, (struct text){(const char *)&argument->fingerprint,
-                                                             sizeof argument->fingerprint});
+    uint32_t *number = entry(grouping->numbers, node_fingerprint(argument));
     if (!*number)
         *number = (uint32_t)compile_number(&grouping->plan->compiler, argument, user);
     return (reg)*number;

@@ -13,9 +13,10 @@ struct grouping {
     struct plan *plan;
     struct window_spec spec;
     struct registers keys, inputs;
-    struct table *givens; /* From a tree's fingerprint to the index of the given that holds it. */
-    struct table *states; /* From what a state is made of to the first result that has it. */
-    struct node **lifted; /* Their values are such indexes, until the window is planned. */
+    struct table *givens;  /* From a tree's fingerprint to the index of the given that holds it. */
+    struct table *states;  /* From what a state is made of to the first result that has it. */
+    struct table *numbers; /* From an argument's fingerprint to its register, as a number. */
+    struct node **lifted;  /* Their values are such indexes, until the window is planned. */
     size_t lifted_count;
     const struct timeline *leader; /* See struct step. */
 
