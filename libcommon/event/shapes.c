@@ -105,18 +105,20 @@ struct shape_match shapes_next(struct shapes *shapes, struct value *restrict val
 }
 
 /* No value starts or ends within a hole, so all from there to the next is in the skeleton. */
-static struct mark mark_at(const uint32_t *places, size_t at) {
+static struct mark mark_at(const uint32_t *places, size_t count, size_t at) {
     size_t hole = 0;
-    while (places[hole] < at)
-        hole++;
+    for (size_t half; (half = count / 2) > 0; count -= half)
+        hole += places[hole + half - 1] < at ? half : 0;
     return (struct mark){(uint16_t)hole, (uint16_t)(places[hole] - at)};
 }
 
-static struct pick pick_of(struct value value, const char *text, const uint32_t *places) {
+/* For the line that was last given, which has `count` places. */
+static struct pick pick_of(const struct shapes *shapes, size_t count, struct value value) {
     if (value.kind == VALUE_MISSING)
         return (struct pick){0};
-    const size_t start = (size_t)(value.json - text);
-    return (struct pick){mark_at(places, start), mark_at(places, start + value.length),
+    const uint32_t *places = shapes->places - count;
+    const size_t start = (size_t)(value.json - shapes->text), end = start + value.length;
+    return (struct pick){mark_at(places, count, start), mark_at(places, count, end),
                          value_is_string(value) ? VALUE_STRING : value.kind};
 }
 
@@ -136,7 +138,7 @@ void shapes_learn(struct shapes *shapes, const struct value *values) {
     struct shape *shape = (void *)shapes->cells[*slot];
     *shape = (struct shape){(uint32_t)count_places(bones)};
     for (size_t i = 0; i < shapes->fields->count; i++)
-        shape->picks[i] = pick_of(values[i], shapes->text, shapes->places - shape->place_count);
+        shape->picks[i] = pick_of(shapes, shape->place_count, values[i]);
     memcpy((char *)shape + shapes->bones_offset, bones.data, bones.length);
 }
 
