@@ -176,7 +176,8 @@ VECTOR_INLINE bits full_lanes(bits runs) {
     return (bits)(runs == ~(bits){0});
 }
 
-/* Ones from each of `set` up to, but not including, the next of `reset`, however far that is. */
+/* Ones from each of `set` up to, but not including, the next of `reset`, however far that is.
+ * No byte is in both. */
 VECTOR_INLINE bits latch(bits set, bits reset, uint64_t *carry) {
     const bits on = set | (~reset & (reset - set));
     const uint64_t starting = lane_tops(on),

@@ -1,4 +1,4 @@
-/* See bits.h, which alone includes this, and bits_avx2.h for what each function does. */
+/* See bits.h, which alone includes this, and it or bits_avx2.h for what each function does. */
 #ifndef LIBCOMMON_EVENT_BITS_AVX512_H
 #define LIBCOMMON_EVENT_BITS_AVX512_H
 

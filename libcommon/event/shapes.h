@@ -20,7 +20,8 @@ struct shapes;
 struct shapes *shapes_new(const struct fields *fields);
 void shapes_free(struct shapes *shapes); /* Accepts NULL. */
 
-/* Takes a chunk as survey_chunk() does. Refuses it if it has a faulty character or string. */
+/* Takes a chunk as survey_chunk() does, of at most SHAPES_LONGEST. Refuses it if it has a faulty
+ * character or string, or a lane full of backslashes. */
 bool shapes_start(struct shapes *shapes, struct text chunk);
 
 struct shape_match {

@@ -15,7 +15,8 @@ struct skeleton_carries {
 };
 
 /* Where no key can be: from a colon to the next member, and from the start of an array to its first
- * object or end. The values that this overlooks stay in the skeleton, which does no harm. */
+ * object or end. The values that this overlooks stay in the skeleton, which does no harm. Nor
+ * does a latch that the line before left on, since the brace that opens an event resets both. */
 VECTOR_INLINE bits among_values(const struct planes *p, bits outside,
                                 struct skeleton_carries *carry) {
     const bits brace = byte_is(p, '{');

@@ -18,11 +18,12 @@ enum { HOLE = 0xFF, LINE_END = '\n' + RAISE }; /* UTF-8 has no such bytes. */
 enum { MOST_BONES = SHAPES_LONGEST + 1024 }; /* With room for what is read or written past them. */
 
 struct skeleton {
-    union map kept, listed; /* Both have each newline, and the first byte of each hole. */
+    union map kept;   /* The bytes that become bones. Of a hole, that is the first. */
+    union map listed; /* Those of them that get a place: each hole and newline. */
     union map backslash;
     union map backslash_word; /* One bit for each word of that, and one more past the chunk. */
 
-    char bones[MOST_BONES];
+    char bones[MOST_BONES];         /* The skeletons of all the lines, end to end. */
     uint32_t line_ends[MOST_BONES]; /* The place of each newline among the bones. */
     uint32_t places[MOST_BONES];    /* That of each hole and newline in the chunk. */
     uint32_t line_count;

@@ -1,7 +1,7 @@
 /* Decides when shapes are worth trying. They win on lines that they know, and lose on new layouts,
- * bad lines and keys in no set order. Gains and losses are reckoned in
- * what they save on a known byte. When the stake is gone the survey takes over, for
- * twice as long each time, so input that never suits them loses next to nothing. */
+ * bad lines and keys in no set order. Gains and losses are reckoned in what they save on a known
+ * byte. When the stake is gone the survey takes over, for twice as long each time, so input that
+ * never suits them loses next to nothing. */
 #ifndef LIBCOMMON_EVENT_WAGER_H
 #define LIBCOMMON_EVENT_WAGER_H
 

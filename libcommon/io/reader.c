@@ -24,8 +24,7 @@ static void swap(struct buffer *a, struct buffer *b) {
 }
 
 /* Copying a short remnant lets each thread keep a buffer that is in its own cache. The margin makes
- * it end where a line of the cache does, and the kernel then copies the next read a fifth faster.
- */
+ * it end where a line of the cache does, so the kernel copies the next read a fifth faster. */
 static void move_held(struct reader *reader, struct block *block) {
     struct buffer *storage = &block->storage;
     const struct text held = buffer_text(&reader->held);
@@ -42,7 +41,7 @@ static void move_held(struct reader *reader, struct block *block) {
     buffer_reset(&reader->held);
 }
 
-/* The next call may bring another block. */
+/* The next call may bring another block. What is held has no margin. */
 static void hold_all(struct reader *reader, struct block *block) {
     if (block->margin > 0)
         buffer_append_text(&reader->held, block_as_read(block));
