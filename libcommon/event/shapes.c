@@ -92,7 +92,7 @@ struct shape_match shapes_next(struct shapes *shapes, struct value *restrict val
     size_t cell = shapes->shape_of_line[shapes->line++];
     if (__builtin_expect(cell == NO_SHAPE, 0) && (cell = look_again(shapes)) == NO_SHAPE)
         return pass_unknown(shapes);
-    const struct shape *shape = (const void *)shapes->cells[cell];
+    const struct shape *shape = (const void *)cell_at(shapes, cell);
     const char *text = shapes->text;
     const uint32_t *places = shapes->places;
     for (size_t i = 0, count = shapes->fields->count; i < count; i++)
@@ -135,7 +135,7 @@ void shapes_learn(struct shapes *shapes, const struct value *values) {
     *slot = (uint16_t)shapes->cells_used;
     shapes->cells_used += cells;
     shapes->shape_count++;
-    struct shape *shape = (void *)shapes->cells[*slot];
+    struct shape *shape = (void *)cell_at(shapes, *slot);
     *shape = (struct shape){(uint32_t)count_places(bones)};
     for (size_t i = 0; i < shapes->fields->count; i++)
         shape->picks[i] = pick_of(shapes, shape->place_count, values[i]);

@@ -50,7 +50,7 @@ VECTOR_INLINE bool same_bones(struct text bones, const char *known) {
 VECTOR_INLINE uint16_t *find_slot(struct shapes *shapes, struct text bones, size_t hash) {
     uint16_t *slot = &shapes->slots[hash];
     for (size_t probe = 0; probe < MOST_PROBES; probe++, slot++)
-        if (*slot == NO_SHAPE || same_bones(bones, shapes->cells[*slot] + shapes->bones_offset))
+        if (*slot == NO_SHAPE || same_bones(bones, cell_at(shapes, *slot) + shapes->bones_offset))
             return slot;
     return NULL;
 }
@@ -71,7 +71,7 @@ VECTOR_INLINE void fetch_shapes(struct shapes *shapes, size_t count) {
         const size_t first = shapes->slots[shapes->shape_of_line[line]];
 #pragma GCC unroll 5
         for (size_t cell = 0; cell <= LONGEST_SWEEP / CELL; cell++)
-            __builtin_prefetch(shapes->cells[first + cell]);
+            __builtin_prefetch(cell_at(shapes, first + cell));
     }
 }
 

@@ -30,7 +30,7 @@ struct shapes {
     struct skeleton skeleton;
     uint16_t shape_of_line[MOST_BONES];
     uint16_t slots[(1 << SLOT_BITS) + MOST_PROBES];
-    _Alignas(CELL) char cells[CELL_COUNT + LONGEST_SWEEP / CELL][CELL];
+    _Alignas(CELL) char cells[CELL_COUNT * CELL + LONGEST_SWEEP];
     size_t shape_count, cells_used;
     size_t bones_offset; /* Within a shape. */
     const struct fields *fields;
@@ -41,6 +41,10 @@ struct shapes {
     const uint32_t *places; /* the first place in that, */
     size_t next_backslash;  /* and a place before which it has no backslash. */
 };
+
+static inline char *cell_at(struct shapes *shapes, size_t cell) {
+    return shapes->cells + cell * CELL;
+}
 
 static inline struct text bones_of_line(const struct skeleton *skeleton, size_t line) {
     const size_t start = line > 0 ? skeleton->line_ends[line - 1] + 1 : 0;
