@@ -7,7 +7,7 @@ ARM64_CC := aarch64-linux-gnu-gcc $(BASE_CFLAGS) -O2 -g
 
 # table.c is left out because it needs xxHash.
 ARM64_SOURCES := $(filter-out libcommon/base/table.c, \
-                   $(call sources_in,libcommon/base libcommon/json libcommon/event))
+                   $(call sources_in,libcommon/base libcommon/vector libcommon/json libcommon/event))
 ARM64_TOOLS := $(BUILD)/arm64/scan-probe
 
 $(BUILD)/arm64/%.o: %.c $(BUILD)/flags

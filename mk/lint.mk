@@ -12,7 +12,7 @@ SHELL_FILES = $(shell find $(wildcard .ci bin/mantis-demo completion debian scri
 lint: lint-format lint-shell lint-man lint-page lint-chaos lint-warnings lint-tidy
 lint-warnings: $(SOURCES:%.c=$(LINT)/%.o) $(ARM64_SOURCES:%.c=$(LINT)/arm64/%.o)
 lint-tidy: $(SOURCES:%.c=$(LINT)/%.tidy) \
-           $(patsubst %.c,$(LINT)/arm64/%.tidy,$(filter libcommon/event/%,$(ARM64_SOURCES)))
+           $(patsubst %.c,$(LINT)/arm64/%.tidy,$(filter libcommon/event/% libcommon/json/seek.c,$(ARM64_SOURCES)))
 
 lint-format: | packages
 	$(Q)clang-format --dry-run -Werror $(C_FILES) $(PAGE_SCRIPTS)

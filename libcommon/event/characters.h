@@ -3,7 +3,7 @@
 #ifndef LIBCOMMON_EVENT_CHARACTERS_H
 #define LIBCOMMON_EVENT_CHARACTERS_H
 
-#include "libcommon/event/bits.h"
+#include "libcommon/vector/bits.h"
 
 #ifdef VECTOR_NAME
 

@@ -2,8 +2,8 @@
 #ifndef LIBCOMMON_EVENT_MAP_H
 #define LIBCOMMON_EVENT_MAP_H
 
-#include "libcommon/event/bits.h"
 #include "libcommon/event/survey.h"
+#include "libcommon/vector/bits.h"
 
 #ifdef VECTOR_NAME
 

@@ -1,7 +1,7 @@
 /* The passes over a chunk, compiled a second time for AVX-512. */
 #if defined(__x86_64__)
 
-#define SCANNER_WIDE
+#define WIDE_VECTORS
 #define map_list map_list_wide
 #define shapes_look_up shapes_look_up_wide
 #define shapes_slot shapes_slot_wide

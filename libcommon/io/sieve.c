@@ -5,8 +5,8 @@
 
 #include "libcommon/base/utf8.h"
 #include "libcommon/cli/losses.h"
-#include "libcommon/event/bits.h"
 #include "libcommon/time/clock.h"
+#include "libcommon/vector/bits.h"
 
 enum { LEAST_SPLICE = 64 << 10 };
 

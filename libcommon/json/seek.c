@@ -1,6 +1,6 @@
 #include "libcommon/json/seek.h"
 
-#include "libcommon/event/bits.h"
+#include "libcommon/vector/bits.h"
 
 /* Returns false once there is doubt. Only \u and \/ give a character a second spelling. */
 static bool look_at(const char *at, const char *end, struct text key, struct sighting *seen) {

@@ -113,6 +113,7 @@ TABLE: dict[str, Trial | Elsewhere | Untried] = {
     "Kept for a subscription": STALLED_CLIENT,
     "Connections to workers": Trial(crowds.worker_connections, "to workers", 4, slow=True, files=2),
     "WebSocket message": Elsewhere("websocket.bats", "a bad frame closes the socket"),
+    "Jobs in mantis top": Elsewhere("unit/top_view.c", "jobs_past_the_most_that_it_holds"),
 
     "Secret": Trial(master.secret_length, "64 KiB"),
     "Metrics of a worker": Trial(lambda n: master.set_metrics(map(str, range(n))), '"16"'),

@@ -195,6 +195,18 @@ TEST(test_only_a_finished_census_drops_a_job) {
     board_free(&board);
 }
 
+TEST(test_jobs_past_the_most_that_it_holds_are_counted) {
+    enum { JOBS = MOST_JOBS + 100 };
+    struct board board = board_new(BY_NAME);
+    board_begin_census(&board);
+    for (int i = 0; i < JOBS; i++)
+        take(&board, "{'jobId':'a-%d'}", i);
+    board_end_census(&board, JOBS);
+    assert_int_equal(board.count, 50000);
+    assert_int_equal(board.left_out, 100);
+    board_free(&board);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_usual_screen_has_trouble_first_with_marks_reasons_and_dashes),
@@ -204,6 +216,7 @@ int main(void) {
         cmocka_unit_test(
             test_thousands_of_jobs_are_scrolled_and_sorted_by_fetching_only_the_near_ones),
         cmocka_unit_test(test_only_a_finished_census_drops_a_job),
+        cmocka_unit_test(test_jobs_past_the_most_that_it_holds_are_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

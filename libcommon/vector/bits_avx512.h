@@ -1,6 +1,6 @@
 /* See bits.h, which alone includes this, and it or bits_avx2.h for what each function does. */
-#ifndef LIBCOMMON_EVENT_BITS_AVX512_H
-#define LIBCOMMON_EVENT_BITS_AVX512_H
+#ifndef LIBCOMMON_VECTOR_BITS_AVX512_H
+#define LIBCOMMON_VECTOR_BITS_AVX512_H
 
 #include <immintrin.h>
 

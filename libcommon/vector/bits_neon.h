@@ -1,6 +1,6 @@
 /* See bits.h, which alone includes this, and bits_avx2.h for what each function does. */
-#ifndef LIBCOMMON_EVENT_BITS_NEON_H
-#define LIBCOMMON_EVENT_BITS_NEON_H
+#ifndef LIBCOMMON_VECTOR_BITS_NEON_H
+#define LIBCOMMON_VECTOR_BITS_NEON_H
 
 #include <arm_neon.h>
 

@@ -1,4 +1,4 @@
-#include "libcommon/event/squeeze.h"
+#include "libcommon/vector/squeeze.h"
 
 #define PLACE(n, bit)                                                                              \
     ((n) >> (bit)&1 ? (uint64_t)(bit) << 8 * __builtin_popcount((n) % (1U << (bit))) : 0)

@@ -1,7 +1,7 @@
 /* What each processor's squeeze() has in common. It takes 64 bytes of text, adds RAISE to those
  * that are `raised`, stopping at 0xFF, and packs those that are `kept`. It may write 64 bytes. */
-#ifndef LIBCOMMON_EVENT_SQUEEZE_H
-#define LIBCOMMON_EVENT_SQUEEZE_H
+#ifndef LIBCOMMON_VECTOR_SQUEEZE_H
+#define LIBCOMMON_VECTOR_SQUEEZE_H
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 /* See bits.h, which alone includes this. */
-#ifndef LIBCOMMON_EVENT_BITS_AVX2_H
-#define LIBCOMMON_EVENT_BITS_AVX2_H
+#ifndef LIBCOMMON_VECTOR_BITS_AVX2_H
+#define LIBCOMMON_VECTOR_BITS_AVX2_H
 
 #include <immintrin.h>
 
@@ -16,7 +16,7 @@ static inline bool vectors_supported(void) {
            __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt");
 }
 
-#define WIDE_VECTOR_NAME "avx512" /* See wide.c. */
+#define WIDE_VECTOR_NAME "avx512" /* See event/wide.c. */
 static inline bool wide_vectors_supported(void) {
     return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
            __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&

@@ -1,8 +1,8 @@
 /* A stride of input as bit masks, one bit a byte, with the first byte in the lowest bit of the
  * first lane. The processor's header supplies the type and the moves between lanes;
  * what is built on them, here and elsewhere, is the same for every processor. */
-#ifndef LIBCOMMON_EVENT_BITS_H
-#define LIBCOMMON_EVENT_BITS_H
+#ifndef LIBCOMMON_VECTOR_BITS_H
+#define LIBCOMMON_VECTOR_BITS_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -10,14 +10,14 @@
 #include <string.h>
 
 #include "libcommon/base/alloc.h"
-#include "libcommon/event/squeeze.h"
+#include "libcommon/vector/squeeze.h"
 
-#if defined(SCANNER_WIDE)
-#include "libcommon/event/bits_avx512.h"
+#if defined(WIDE_VECTORS)
+#include "libcommon/vector/bits_avx512.h"
 #elif defined(__x86_64__)
-#include "libcommon/event/bits_avx2.h"
+#include "libcommon/vector/bits_avx2.h"
 #elif defined(__aarch64__)
-#include "libcommon/event/bits_neon.h"
+#include "libcommon/vector/bits_neon.h"
 #endif
 
 #ifdef VECTOR_NAME
@@ -29,7 +29,7 @@ struct planes {
     bits bit[8];
 };
 
-#ifndef SCANNER_WIDE /* It has instructions for these. */
+#ifndef WIDE_VECTORS /* It has instructions for these. */
 
 /* Shifts each lane, and fills it from the top of the same lane of `below`. */
 VECTOR_INLINE bits shift_up(bits marks, uint32_t distance, bits below) {
