@@ -103,6 +103,7 @@ END
 @test "workers reach their folder and the programs under a closed folder, and nothing else there" {
     needs_root
     unshare --mount true || skip 'no mount namespace can be made here'
+    [[ $MANTIS_TEST_CFLAGS != *=thread* ]] || skip "ThreadSanitizer's own thread makes setns() fail"
     start_master
     mkdir -m 700 closed
     mkdir -m 755 closed/bin
