@@ -9,4 +9,8 @@ section_shapes() {
             contest "${workload^}, $shape," "$workload" "$shape" "at least 1.0" "${peers[0]}"
         done
     done
+    if [[ $WORKLOADS == *w3* ]]; then # The usual input has so few agents that a memo knows them all.
+        need_unique_agents
+        contest "W3, no agent twice," w3 unique-agents "" "${peers[0]}"
+    fi
 }

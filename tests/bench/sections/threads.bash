@@ -1,5 +1,11 @@
 # shellcheck disable=SC2154 # race sets wall.
 
+# The most that two threads could gain here. Two virtual cores may be halves of one.
+twice_at_once() {
+    by_mql w1 <events &
+    by_mql w1 <events && wait $!
+}
+
 section_threads() {
     local workload commands
     heading "Threads: wall time on one over that on two, with the same bytes out"
@@ -14,4 +20,6 @@ section_threads() {
         race "${commands[@]}"
         time_row "${workload^}" "${wall[@]}" "at least 1.6"
     done
+    race "by_mql w1 <events" twice_at_once
+    time_row "W1 in two unrelated processes" $((2 * wall[0])) "${wall[1]}" ""
 }
