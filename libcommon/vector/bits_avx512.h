@@ -127,9 +127,13 @@ VECTOR_INLINE void squeeze(const char *text, uint64_t kept, uint64_t raised, cha
     _mm512_storeu_si512(out, compress(_mm512_mask_adds_epu8(row, raised, row, raise), kept));
 }
 
+/* gcc's _mm512_reduce_add_epi64() adds with a sign, and so may not overflow. */
 VECTOR_INLINE uint64_t fold_lanes(bits lanes) {
     const bits turns = {0, 11, 19, 29, 37, 43, 53, 59};
-    return (uint64_t)_mm512_reduce_add_epi64(_mm512_rolv_epi64((__m512i)lanes, (__m512i)turns));
+    lanes = (bits)_mm512_rolv_epi64((__m512i)lanes, (__m512i)turns);
+    lanes += LANES_UP(4, lanes, lanes);
+    lanes += LANES_UP(2, lanes, lanes);
+    return lanes[0] + lanes[1];
 }
 
 VECTOR_INLINE void list_bits(uint64_t word, uint32_t usual UNUSED, uint32_t base,
