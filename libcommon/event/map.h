@@ -31,12 +31,6 @@ VECTOR_INLINE bool map_has(const union map *map, uint32_t at) {
     return map->words[at / 64] >> at % 64 & 1;
 }
 
-/* gcc would make a branch of the plain conditional, where it cannot be predicted. */
-VECTOR_INLINE size_t choose(uint64_t condition, size_t if_so, size_t if_not) {
-    __asm__("" : "+r"(if_so), "+r"(if_not));
-    return __builtin_expect_with_probability(condition != 0, 1, 0.5) ? if_so : if_not;
-}
-
 enum { MAP_WINDOW = 56 };
 #define PAST_MAP_WINDOW (UINT64_C(1) << MAP_WINDOW)
 

@@ -97,15 +97,13 @@ static struct text cut_chunk(struct scanner *scanner) {
     return text_between(scanner->chunk, scanner->chunk_end);
 }
 
-static bool try_shapes(struct scanner *scanner) {
-    const struct text chunk = cut_chunk(scanner);
+static bool try_shapes(struct scanner *scanner, struct text chunk) {
     const bool is_taken = chunk.length <= SHAPES_LONGEST && shapes_start(scanner->shapes, chunk);
     wager_try(&scanner->wager, chunk.length, is_taken);
     return is_taken;
 }
 
-static bool try_survey(struct scanner *scanner) {
-    const struct text chunk = cut_chunk(scanner);
+static bool try_survey(struct scanner *scanner, struct text chunk) {
     wager_sit_out(&scanner->wager, chunk.length);
     if (!scanner->survey || chunk.length > SURVEY_LONGEST)
         return false;
@@ -114,11 +112,12 @@ static bool try_survey(struct scanner *scanner) {
 }
 
 static void start_chunk(struct scanner *scanner) {
+    const struct text chunk = cut_chunk(scanner);
     if (scanner->shapes && (wager_is_on(&scanner->wager) || !scanner->survey) &&
-        try_shapes(scanner))
+        try_shapes(scanner, chunk))
         scanner->path = BY_SHAPES;
     else
-        scanner->path = try_survey(scanner) ? BY_SURVEY : BY_PARSER;
+        scanner->path = try_survey(scanner, chunk) ? BY_SURVEY : BY_PARSER;
 }
 
 static struct text take_line(struct scanner *scanner, const char *newline) {

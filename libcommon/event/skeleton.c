@@ -46,11 +46,12 @@ VECTOR_INLINE bits mark_stride(struct skeleton *skeleton, const char *text, size
     return found.suspect | (in_string & found.control);
 }
 
-/* What lies past the chunk in its last stride is no concern of ours. */
-VECTOR_INLINE bits within(bits marks, size_t length) {
+/* The first bytes of a stride. What lies past the chunk in its last is no concern of ours. */
+VECTOR_INLINE bits first_bytes(size_t length) {
+    bits marks = ~(bits){0};
     for (size_t lane = 0; lane < LANES; lane++)
         if (length < 64 * (lane + 1))
-            marks[lane] &= length > 64 * lane ? (UINT64_C(1) << length % 64) - 1 : 0;
+            marks[lane] = length > 64 * lane ? (UINT64_C(1) << length % 64) - 1 : 0;
     return marks;
 }
 
@@ -62,7 +63,7 @@ VECTOR_INLINE bool mark_chunk(struct skeleton *skeleton, struct text chunk) {
         earlier |= latest;
         latest = mark_stride(skeleton, chunk.data, i, &carries);
     }
-    const bits inside = within(~(bits){0}, chunk.length % STRIDE);
+    const bits inside = first_bytes(chunk.length % STRIDE);
     skeleton->kept.strides[last] &= inside;
     return !any(earlier | (latest & inside));
 }
