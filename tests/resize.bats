@@ -252,12 +252,15 @@ matches_by_hand() {
     start_platform
     seq -f '{"n":%.0f}' 600000 | sed 's/}/,"pad":"'"$(repeated x 60)"'"}/' >large
     : >small
-    lines '#!/bin/sh' "until [ -e $PWD/go ]; do sleep 0.2; done; exec cat" >gate
+    # A stage that is full acknowledges no end, so the gate leaks until that worker has gone.
+    lines '#!/bin/sh' "until [ -e $PWD/go ]; do" \
+        "[ -e $PWD/shut ] || dd bs=64K count=1 status=none; sleep 0.2; done; exec cat" >gate
     chmod +x gate
     submit "mantis-source file $PWD/large $PWD/small --workers 2 |" \
         "mantis-stage --workers 2:4 exec --stateless $PWD/gate | mantis-sink file $PWD/rows"
     comes_to /jobs/job-1 '[.workerMetadataList[] | select(.stageNum == 1).state] | sort ==
         ["Completed", "Started"]'
+    touch shut
     scale 204 2 4
     comes_to /jobs/job-1 '[.workerMetadataList[] | select(.stageNum == 2 and .state == "Started")] |
         length == 4'
